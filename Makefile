@@ -30,11 +30,12 @@ test-interop: install .tools/ministack.ok .tools/servers.ok .tools/old-sdk.ok .t
 test-stack: install .tools/lambda.ok .tools/sam.ok ## build with SAM and deploy to an AWS emulator
 	$(BIN)/pytest -m stack tests/stack
 
-lint: install .tools/sam.ok ## style, types, import rules and the template
+lint: install .tools/sam.ok ## style, types, import rules, dependencies and the template
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry layers/core layers/semantic cli functions
 	.tools/sam/bin/sam validate --lint --region us-east-1
 	.tools/sam/bin/cfn-lint template.yaml --append-rules cfn_lint_serverless.rules --include-checks I
 

@@ -12,7 +12,18 @@ LAYERS = Path(__file__).parent
 
 # A dependency goes to the core layer, with whatever it needs, unless it is named here.
 NOT_ON_LAMBDA = ["huggingface-hub", "platformdirs", "python-dotenv", "rich", "typer"]
-MCP = ["authlib", "httpx2", "joserfc", "jsonschema", "mangum", "mcp", "uvicorn"]
+MCP = [
+    "authlib",
+    "httpcore2",
+    "httpx2",
+    "joserfc",
+    "jsonschema",
+    "mangum",
+    "mcp",
+    "mcp-types",
+    "referencing",
+    "uvicorn",
+]
 
 SOURCES = {"CoreLayer": LAYERS / "core/toolbay", "SemanticLayer": LAYERS / "semantic/toolbay_semantic"}
 PLATFORMS = {"x86_64": "x86_64-manylinux_2_34", "arm64": "aarch64-manylinux_2_34"}  # Amazon Linux 2023

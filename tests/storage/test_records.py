@@ -86,6 +86,26 @@ def test_a_record_of_a_later_format_is_refused(records):
         records.get(SLOT)
 
 
+@dataclass(frozen=True)
+class LaterNote(Note):
+    readers: tuple[str, ...] | None = None
+
+    @property
+    def least_format(self):
+        return 1 if self.readers is None else RECORD_FORMAT + 1
+
+
+def test_after_a_rollback_only_the_records_that_would_lose_a_restriction_are_refused(records, monkeypatch):
+    later = Shelf(LaterNote, "project", "note#")
+    with monkeypatch.context() as later_release:
+        later_release.setattr("toolbay.storage.records.RECORD_FORMAT", RECORD_FORMAT + 1)
+        records.write(later["open"].put(LaterNote("a")), later["restricted"].put(LaterNote("b", readers=("ana",))))
+        assert records.value(later["restricted"]).readers == ("ana",)
+    assert records.value(NOTES["open"]) == Note("a")
+    with pytest.raises(NewerFormat):
+        records.get(NOTES["restricted"])
+
+
 def test_racing_updates_are_retried_so_that_none_is_lost(backend):
     records, revision = Records(backend.table), Counter(Address("project", "revision"))
 

@@ -1,9 +1,11 @@
 import gzip
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver
 
 from tests.parts.gateway import CONNECTORS, SEARCH
 from tests.parts.upstream import tool
@@ -111,3 +113,19 @@ def test_an_unexpected_errors_text_reaches_no_caller(bay, admin, monkeypatch):
     monkeypatch.setattr(type(bay.gateway.backend.table), "query", fail)
     assert "hunter2" not in admin.get(SEARCH).error(500)
     assert "hunter2" not in admin.rpc("tools/list").ok()["error"]["message"]
+
+
+def test_a_request_keeps_its_own_event_while_another_thread_answers_one(bay, monkeypatch):
+    """Powertools has just stored the first event on its class, when a second request runs from start to end."""
+    first, second = bay.new_project("first"), bay.new_project("second")
+    resolve, waiting, names = APIGatewayHttpResolver._resolve, [second], []
+
+    def after_the_other(resolver):
+        if waiting:
+            with ThreadPoolExecutor(1) as thread:
+                names.append(thread.submit(waiting.pop().get, "/v1/project").result().ok()["name"])
+        return resolve(resolver)
+
+    monkeypatch.setattr(APIGatewayHttpResolver, "_resolve", after_the_other)
+    names.append(first.get("/v1/project").ok()["name"])
+    assert names == ["second", "first"]

@@ -14,6 +14,7 @@ from toolbay.domain import limits
 from toolbay.domain.errors import NewerFormat, PayloadTooLarge, Unavailable
 from toolbay.storage.ports import ABSENT, Add, Address, Check, Delete, Item, Put, Raced, Table, Write
 
+# The newest that this release reads. A record is written in format 1 unless its `least_format` says more.
 RECORD_FORMAT = 1
 
 T = TypeVar("T")
@@ -30,7 +31,9 @@ class Slot(Generic[T]):
     address: Address
 
     def put(self, value: T, *, expect: int | None = None, expires_at: float | None = None) -> Put:
-        data = b"%d:%s" % (RECORD_FORMAT, _codec(self.kind).dump_json(value))
+        # A release drops the fields that it does not know. Where that would do harm, as by lifting a restriction,
+        # the record names a format that such a release refuses. All other records stay open to a rollback.
+        data = b"%d:%s" % (getattr(value, "least_format", 1), _codec(self.kind).dump_json(value))
         if len(data) > limits.RECORD_BYTES:
             raise PayloadTooLarge(f"A record may take at most {limits.RECORD_BYTES // limits.KIB} KiB. Send less.")
         # Random, not counted, so that a record that was deleted and made again never has a version it had before.

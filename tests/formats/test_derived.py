@@ -1,0 +1,49 @@
+"""A stored index is used for as long as its format is the program's. So whatever changes an index must raise that."""
+
+from hashlib import sha256
+
+import numpy as np
+
+from tests.parts.small_catalog import TopicEncoder, document
+from toolbay.domain.connectors import Connector
+from toolbay.domain.roster import ROSTER_FORMAT, Roster, Source
+from toolbay.domain.snapshots import take_snapshot
+from toolbay.search.build import build_index
+from toolbay.search.english import STOP_WORDS, SYNONYMS
+from toolbay.search.index import INDEX_FORMAT, POSTING
+from toolbay.search.vectors import VECTORS_FORMAT, embed
+
+HOW_TO_MEND = "Raise the format, so that stored ones are built again. Then add its fingerprint, and keep the others."
+
+SCHEMA = {"properties": {"pageSize": {"description": "Rows a page.", "enum": ["small", "large"]}}}
+DOCUMENTS = [
+    document("pull_request_comment", "Comments on a pull request. Needs its key vault.", "git-hub", "GitHub", "Reply"),
+    document("getKeyvaultURLs", "Lists the running vault's keys, by key.", schema=SCHEMA),
+    document("天气", "查询天气 in Tromsø, at the café", key="zh"),
+    # Each word of the lists has a row, so that moving one to another line shows too.
+    *(document(word, word) for word in sorted({*STOP_WORDS, *(word for line in SYNONYMS for word in line)})),
+]
+
+
+def fingerprint(state):
+    return sha256(repr(state).encode()).hexdigest()[:16]
+
+
+def test_the_index_is_what_its_format_says():
+    state = build_index(DOCUMENTS).state
+    postings = np.frombuffer(state["postings"], POSTING)
+    # A logarithm's last bit may differ between machines.
+    rounded = [postings["row"].tolist(), postings["impact"].astype(np.float16).tolist()]
+    assert fingerprint(state | {"postings": rounded}) == {4: "baa4beaddd3fbde8"}.get(INDEX_FORMAT), HOW_TO_MEND
+
+
+def test_the_vectors_are_what_their_format_says():
+    vectors = embed(DOCUMENTS[:3], TopicEncoder(), None, lambda: True)
+    assert fingerprint(vectors.state) == {2: "0014cb1488058128"}.get(VECTORS_FORMAT), HOW_TO_MEND
+
+
+def test_the_table_of_tools_is_what_its_format_says():
+    tools = [{"name": "b", "description": "B.", "annotations": {"readOnlyHint": True}}, {"name": "a", "title": "A"}]
+    snapshots = [take_snapshot(tools)[0], take_snapshot(tools[:1])[0]]
+    table = Roster.of([Source(Connector(key="crm", generation="g", display_name="CRM", provider_id="crm"), snapshots)])
+    assert fingerprint(table.state) == {1: "7cde1e4aed2e8f6d"}.get(ROSTER_FORMAT), HOW_TO_MEND
