@@ -105,7 +105,8 @@ class Importer:
         self, key: str, settings: Mapping[str, Any], stdio: Stdio, before: Mapping[str, Any] | None
     ) -> list[str]:
         """No route may start a program, so this alone goes to the service itself."""
-        from toolbay.services import callers, connectors
+        from toolbay.services.connectors import configure
+        from toolbay.services.identity import authentication
         from toolbay.web import wire
         from toolbay.web.management.connectors import ConnectorBody
 
@@ -113,13 +114,13 @@ class Importer:
         gateway = self.target.folder.gateway
         kept_names = ConnectorSettings.__annotations__.keys() - {"url", "auth", "oauth"}
         kept = {name: before[name] for name in kept_names} if before else {}
-        connectors.put_connector(
+        configure.put_connector(
             gateway,
-            callers.identify(gateway, self.target.api_key),
+            authentication.identify(gateway, self.target.api_key),
             key,
             wire.parse(ConnectorBody, {**kept, **settings}).settings(),
             drop_accounts=self.drop_accounts,
-            launch=connectors.Launch(stdio.command, stdio.environment),
+            launch=configure.Launch(stdio.command, stdio.environment),
         )
         return []
 
@@ -180,9 +181,9 @@ class Importer:
 
 def _list_here(key: str, stdio: Stdio) -> tuple[list[object], list[str]]:
     from toolbay.upstream import targets
-    from toolbay.upstream.client import Upstreams
     from toolbay.upstream.errors import UpstreamError
-    from toolbay.upstream.guard import Guard
+    from toolbay.upstream.mcp.client import Upstreams
+    from toolbay.upstream.net.guard import Guard
 
     connector = Connector(key, generation=key, display_name=key, provider_id=key, command=stdio.command)
     server = targets.Target(key, connector, stdio.environment)

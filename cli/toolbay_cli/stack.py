@@ -4,7 +4,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from toolbay.domain.errors import NotFound, ToolbayError
 from toolbay.domain.keys import Token
-from toolbay.services.projects import create_project
+from toolbay.services.identity.projects import create_project
 from toolbay.storage.aws.clients import Clients
 from toolbay.storage.aws.table import DynamoTable
 from toolbay.storage.records import Records

@@ -47,7 +47,7 @@ class Target:
     def ask_for_vectors(self) -> None:
         """A build that ran without the model asked for none. The next process that has it takes this job."""
         if self.folder:
-            from toolbay.services.queueing import follow_up
+            from toolbay.services.jobs import follow_up
 
             follow_up(self.folder.gateway, EmbedTools(Token.parse(self.api_key).project_id))
 

@@ -2,7 +2,7 @@
 
 from toolbay.domain.jobs import BuildIndex, BuildJob, EmbedTools, TendIndex
 from toolbay.services.gateway import Gateway
-from toolbay.services.pipeline import building, embedding, tending
+from toolbay.services.indexing import build, embed, repair
 from toolbay.web.observability import measure
 from toolbay.web.queues import Consumer
 
@@ -11,9 +11,9 @@ from toolbay.web.queues import Consumer
 def handler(gateway: Gateway, job: BuildJob) -> None:
     match job:
         case BuildIndex():
-            measure(gateway, "IndexLag", building.seconds_behind(gateway, job))
-            building.build_if_last(gateway, job)
+            measure(gateway, "IndexLag", build.seconds_behind(gateway, job))
+            build.build_if_last(gateway, job)
         case TendIndex():
-            tending.tend(gateway, job)
+            repair.tend(gateway, job)
         case EmbedTools():
-            embedding.embed_tools(gateway, job)
+            embed.embed_tools(gateway, job)

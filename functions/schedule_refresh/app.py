@@ -6,8 +6,8 @@ from pydantic import Field
 
 from toolbay.domain import names
 from toolbay.domain.jobs import RefreshConnector
-from toolbay.services import queueing
-from toolbay.services.pipeline import scheduling
+from toolbay.services import jobs
+from toolbay.services.refresh import schedule
 from toolbay.web.observability import begin_invocation
 from toolbay.web.requests import Event
 from toolbay.web.wire import Query, parse
@@ -22,6 +22,6 @@ def handler(event: Event, context: object) -> None:
     gateway = begin_invocation(context)
     if event.get("detail-type") == "Refresh Requested":
         asked = parse(RefreshRequested, event["detail"])
-        queueing.send(gateway, [RefreshConnector(str(asked.project_id), asked.connection_key)])
+        jobs.send(gateway, [RefreshConnector(str(asked.project_id), asked.connection_key)])
     else:
-        scheduling.tick(gateway)
+        schedule.tick(gateway)

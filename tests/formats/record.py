@@ -11,14 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.authorization import parties
 from tests.parts.emulator import start_emulator
 from tests.parts.gateway import CALL, CONNECTORS, SEARCH, Bay, embedded_bay
 from tests.parts.oauth import AuthorizationServer, protected_upstream
 from tests.parts.upstream import Upstream, tool
-from tests.services.test_connecting import Browser
+from tests.services.connectors.test_oauth_connect import Browser
+from tests.services.oauth_server import parties
 from toolbay.domain.connectors import Command
-from toolbay.services import callers, connectors
+from toolbay.services.connectors import configure
+from toolbay.services.identity import authentication
 from toolbay.storage.embedded.data_keys import FileDataKeys
 from toolbay.storage.records import RECORD_FORMAT
 
@@ -49,8 +50,8 @@ def fill(bay, file):
     member, reader = admin.new_key("member@example.com"), admin.new_key("reader", readOnly=True, expiresIn=86400)
     admin.add_catalog("files", TOOLS[:2], reviewChanges=True, displayName="Files", category="storage")
     admin.upload("files", TOOLS[1:])
-    launch = connectors.Launch(Command("false", ("--flag",), "/", "/usr/bin:/bin"), {"TOKEN": "made-up"})
-    connectors.put_connector(bay.gateway, callers.identify(bay.gateway, admin.key), "local", {}, launch=launch)
+    launch = configure.Launch(Command("false", ("--flag",), "/", "/usr/bin:/bin"), {"TOKEN": "made-up"})
+    configure.put_connector(bay.gateway, authentication.identify(bay.gateway, admin.key), "local", {}, launch=launch)
     with Upstream(TOOLS) as crm, AuthorizationServer() as authority, protected_upstream(authority, TOOLS) as mail:
         admin.add_server("crm", crm, auth="headers", disabledTools=["drop"], readOnlyTools=["write"])
         admin.add_account("crm", "team", "made-up-team", shared=True)

@@ -11,10 +11,10 @@ from pathlib import Path
 import httpcore2
 import pytest
 
-from tests.authorization.parties import Client
 from tests.parts.answers import cut_to
 from tests.parts.gateway import CONNECTORS, Bay, Person, embedded_bay
 from tests.parts.upstream import Upstream
+from tests.services.oauth_server.parties import Client
 from toolbay.domain.errors import NewerFormat
 from toolbay.storage.embedded.data_keys import FileDataKeys
 from toolbay.storage.records import RECORD_FORMAT

@@ -9,7 +9,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from toolbay.upstream import http
+from toolbay.upstream.net import http
 
 
 def self_signed(folder, host):

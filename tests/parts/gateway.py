@@ -19,7 +19,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.parts.taps import tapped
-from toolbay.services.projects import create_project
+from toolbay.services.identity.projects import create_project
 from toolbay.settings import Settings
 from toolbay.wiring import embedded_backend, make_gateway, open_database
 from toolbay_cli.local import server, workers

@@ -16,10 +16,10 @@ from botocore.exceptions import ClientError
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.authorization.parties import BACK
-from tests.authorization.parties import Client as OAuthClient
 from tests.parts.emulator import REGION
 from tests.parts.upstream import Upstream, text, tool
+from tests.services.oauth_server.parties import BACK
+from tests.services.oauth_server.parties import Client as OAuthClient
 from tests.stack.deployment import OIDC_SECRET, STACK, Stack, eventually, run
 from toolbay.client import Client as Toolbay
 from toolbay.domain import limits

@@ -8,7 +8,7 @@ import pytest
 from tests.parts.gateway import CALL, CONNECTORS, SITE, eventually
 from tests.parts.upstream import Upstream, text, tool
 from toolbay.domain.limits import MIB
-from toolbay.services.pipeline.collecting import collect
+from toolbay.services.indexing.garbage import collect
 from toolbay.settings import Settings
 from toolbay.storage.layout import Layout
 

@@ -4,8 +4,8 @@ from tests.parts.gateway import CONNECTORS
 from tests.parts.upstream import Upstream, tool
 from toolbay.domain import limits
 from toolbay.domain.connectors import Command
-from toolbay.services import callers
-from toolbay.services.connectors import Launch, put_connector
+from toolbay.services.connectors.configure import Launch, put_connector
+from toolbay.services.identity import authentication
 from toolbay.storage.layout import Layout
 
 CRM = f"{CONNECTORS}/crm"
@@ -141,7 +141,7 @@ def test_the_limit_on_connectors_counts_those_that_exist(admin, monkeypatch):
 
 def test_no_route_sets_or_erases_a_command(bay, admin, server):
     launch = Launch(Command("never-run", (), "/", "/bin"), {"TOKEN": "hunter2"})
-    put_connector(bay.gateway, callers.identify(bay.gateway, admin.key), "crm", {}, launch=launch)
+    put_connector(bay.gateway, authentication.identify(bay.gateway, admin.key), "crm", {}, launch=launch)
     replaced = admin.put(CRM, {"displayName": "CRM"})
     assert replaced.ok()["kind"] == "stdio"
     assert b"hunter2" not in replaced.body

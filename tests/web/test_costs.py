@@ -12,7 +12,8 @@ from tests.parts.gateway import CONNECTORS, SEARCH
 from tests.parts.upstream import Upstream, tool
 from toolbay.domain.accounts import Account
 from toolbay.domain.ids import new_id
-from toolbay.services import accounts, keys
+from toolbay.services.connectors import accounts
+from toolbay.services.identity import keys
 from toolbay.storage.layout import Layout
 from toolbay_cli.local.router import http_event
 

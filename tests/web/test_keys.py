@@ -6,7 +6,8 @@ import pytest
 from tests.parts.gateway import CONNECTORS, SEARCH
 from tests.parts.upstream import Upstream, tool
 from toolbay.domain.errors import Unauthorized
-from toolbay.services import callers, sessions
+from toolbay.services.identity import authentication
+from toolbay.services.people import sessions
 
 
 def test_a_revoked_key_stops_at_its_next_request(any_bay):
@@ -66,13 +67,13 @@ def test_a_link_opens_one_member_session_that_ends_with_the_key_behind_it(bay, a
     session = sessions.open_session(bay.gateway, token).token.text
     with pytest.raises(Unauthorized):
         sessions.open_session(bay.gateway, token)
-    caller = callers.identify(bay.gateway, session, kinds=["session"])
+    caller = authentication.identify(bay.gateway, session, kinds=["session"])
     assert (caller.user, caller.role) == ("ana", "member")
 
     admin.delete(f"/v1/keys/{app.key_id}").ok(204)
     for presented in session, session.rpartition("_")[0]:  # with its parent's name, and without
         with pytest.raises(Unauthorized):
-            callers.identify(bay.gateway, presented, kinds=["session"])
+            authentication.identify(bay.gateway, presented, kinds=["session"])
 
 
 def test_a_session_does_not_outlive_the_key_that_made_its_link(bay, admin, wait):
@@ -80,7 +81,7 @@ def test_a_session_does_not_outlive_the_key_that_made_its_link(bay, admin, wait)
     assert not session.key.makes_keys
     wait(62)
     with pytest.raises(Unauthorized):
-        callers.identify(bay.gateway, session.token.text, kinds=["session"])
+        authentication.identify(bay.gateway, session.token.text, kinds=["session"])
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_deleting_a_user_ends_their_keys_sessions_and_accounts(any_bay, user):
 
     leaver.get(SEARCH).error(401)
     with pytest.raises(Unauthorized):
-        callers.identify(any_bay.gateway, session, kinds=["session"])
+        authentication.identify(any_bay.gateway, session, kinds=["session"])
     assert replace(admin, acting_as=user).names("a") == []
     assert [each["label"] for each in admin.get(f"{CONNECTORS}/crm/accounts").ok()["accounts"]] == ["kept"]
     assert {each["user"] for each in admin.get("/v1/users").ok()["users"]} == {"admin", "bo"}

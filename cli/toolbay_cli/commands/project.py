@@ -87,7 +87,7 @@ def create(
 
 
 def _create_in_folder(data: Path | None, name: str) -> "Token":
-    from toolbay.services.projects import create_project
+    from toolbay.services.identity.projects import create_project
     from toolbay_cli.local.folder import open_folder
 
     if data is None and os.environ.get("TOOLBAY_URL", "").strip():

@@ -38,11 +38,12 @@ def _greeting(folder: "Folder", url: str) -> str:
     """It holds no API key, as a server's output often ends up in a log."""
     from toolbay.domain.errors import Unauthorized
     from toolbay.domain.site import Site
-    from toolbay.services import callers, sessions
+    from toolbay.services.identity import authentication
+    from toolbay.services.people import sessions
     from toolbay_cli.local.folder import CREDENTIALS_FILE
 
     try:
-        admin = callers.identify(folder.gateway, folder.api_key)
+        admin = authentication.identify(folder.gateway, folder.api_key)
         link = sessions.create_link(folder.gateway, admin, Site(url), admin.user, role=admin.role).url
         dashboard = f"{link}\n           This link signs you in, once."
     except Unauthorized:

@@ -9,7 +9,7 @@ from pathlib import Path
 from toolbay.domain.errors import ToolbayError
 from toolbay.domain.site import origin_of
 from toolbay.services.gateway import Gateway
-from toolbay.services.projects import create_project
+from toolbay.services.identity.projects import create_project
 from toolbay.settings import Settings
 from toolbay.storage.embedded.files import write_atomically
 from toolbay.storage.embedded.queues import SqliteQueues

@@ -55,7 +55,7 @@ class ConnectorSettings(TypedDict, total=False):
 
 
 class Client:
-    """What is left out comes from TOOLBAY_URL, TOOLBAY_API_KEY and TOOLBAY_PROJECT_ID. Threads may share a client."""
+    """What is left out comes from toolbay_URL, TOOLBAY_API_KEY and TOOLBAY_PROJECT_ID. Threads may share a client."""
 
     def __init__(
         self,

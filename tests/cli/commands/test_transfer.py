@@ -154,7 +154,7 @@ def test_a_member_is_told_once_that_they_cannot_import(toolbay):
 
 
 def test_a_large_catalog_is_one_index_build(toolbay, file, caplog, monkeypatch):
-    building = logging.getLogger("toolbay.services.pipeline.building")
+    building = logging.getLogger("toolbay.services.indexing.build")
     monkeypatch.setattr(building, "handlers", [caplog.handler])
     monkeypatch.setattr(building, "propagate", False)
     with caplog.at_level(logging.INFO, building.name):

@@ -15,7 +15,7 @@ from tests.parts.gateway import eventually
 from tests.parts.serve import Serve
 from tests.parts.upstream import Upstream, tool
 from toolbay.domain.errors import Unavailable
-from toolbay.services.projects import create_project
+from toolbay.services.identity.projects import create_project
 from toolbay_cli.local.folder import open_folder
 
 TOOLS_LIST = b'{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}'

@@ -16,7 +16,7 @@ from toolbay.storage.records import Records
 if TYPE_CHECKING:
     from toolbay.search.vectors import Encoder
     from toolbay.storage.vault import Vault
-    from toolbay.upstream.client import Upstreams
+    from toolbay.upstream.mcp.client import Upstreams
 
 
 class Gateway:

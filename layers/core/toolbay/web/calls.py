@@ -9,7 +9,7 @@ from toolbay.domain import names
 from toolbay.domain.accounts import EVERY_ACCOUNT
 from toolbay.domain.errors import CallCode, CallError
 from toolbay.domain.results import as_outcome
-from toolbay.services.calling import Call, call_tool
+from toolbay.services.calls.run import Call, call_tool
 from toolbay.web.observability import measure
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body

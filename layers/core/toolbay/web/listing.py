@@ -5,9 +5,9 @@ from typing_extensions import TypedDict
 from toolbay.domain.accounts import Account
 from toolbay.domain.site import Site
 from toolbay.domain.views import Status
-from toolbay.services.holdings import audience_of
-from toolbay.services.listing import Listed, listing_of
-from toolbay.services.views import view_of
+from toolbay.services.catalog.listing import Listed, listing_of
+from toolbay.services.catalog.view_inputs import audience_of
+from toolbay.services.catalog.views import view_of
 from toolbay.web.requests import Request
 
 _CONNECTOR_BYTES = 1200  # roughly, in memory

@@ -16,8 +16,8 @@ from toolbay.domain.errors import BadRequest, Forbidden, PayloadTooLarge, Unauth
 from toolbay.domain.keys import Caller
 from toolbay.domain.limits import USER_CHARACTERS
 from toolbay.domain.site import Site
-from toolbay.services import callers
 from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication
 
 Event = dict[str, Any]
 
@@ -70,13 +70,13 @@ class Visit:
         """With no key, `public_project` may name a project that is open to strangers."""
         scheme, _, token = (self.header("authorization") or "").strip().partition(" ")
         if not scheme and public_project is not None:
-            return callers.stranger(self.gateway, _project_id(public_project))
+            return authentication.stranger(self.gateway, _project_id(public_project))
         if scheme.lower() != "bearer":
-            raise Unauthorized(callers.NO_KEY)
+            raise Unauthorized(authentication.NO_KEY)
         user = self.header("toolbay-user")
         if user is not None and not (0 < len(user) <= USER_CHARACTERS and user.isprintable()):
             raise BadRequest(f"Toolbay-User must name a user in 1 to {USER_CHARACTERS} characters.")
-        return callers.identify(self.gateway, token.strip(), acting_as=user)
+        return authentication.identify(self.gateway, token.strip(), acting_as=user)
 
 
 @dataclass(frozen=True, slots=True)

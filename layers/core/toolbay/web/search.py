@@ -8,12 +8,12 @@ from typing_extensions import TypedDict
 from toolbay.domain import limits, names
 from toolbay.domain.site import Site
 from toolbay.domain.views import ConnectorView, Status, View
-from toolbay.services.searching import Hit, Method, Search, search
+from toolbay.services.search.tool_search import Hit, Method, Search, search
 from toolbay.web.requests import Request
 from toolbay.web.wire import Flag, Query
 
 if TYPE_CHECKING:
-    from toolbay.services.listing import Listed
+    from toolbay.services.catalog.listing import Listed
 
 _MOST_NAMED = 40
 
@@ -83,7 +83,9 @@ def answer_search(request: Request, asked: SearchQuery) -> SearchAnswer:
         "ranking": found.ranking,
     }
     if asked.suggest:
-        from toolbay.services.suggesting import suggest  # a cold start that suggests nothing is spared the providers
+        from toolbay.services.search.suggestions import (
+            suggest,  # a cold start that suggests nothing is spared the providers
+        )
 
         missing = suggest(request.gateway, request.caller, found.view, wanted)
         answer["suggestions"] = [_suggestion(listed, request.site) for listed in missing]

@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler import Response
 from pydantic import BaseModel
 
 from toolbay.domain.errors import Unavailable
-from toolbay.services.authorization.protocol import Refusal
+from toolbay.services.oauth_server.protocol import Refusal
 from toolbay.web.api import Api
 from toolbay.web.requests import Visit
 from toolbay.web.responses import for_the_caller, json_response

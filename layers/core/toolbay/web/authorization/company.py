@@ -2,8 +2,8 @@
 
 import secrets
 
-from toolbay.services.authorization import company
-from toolbay.services.authorization.protocol import Parameters
+from toolbay.services.oauth_server.protocol import Parameters
+from toolbay.services.people import company_login
 from toolbay.web.dashboard import cookies
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
 from toolbay.web.dashboard.routing import Pages
@@ -21,13 +21,15 @@ def begin_company_sign_in(page: Page) -> Answer:
     if page.session:  # any site can link here, and must not be able to swap a session
         return redirect(onward)
     secret = cookies.read(page, _BROWSER) or secrets.token_hex(32)
-    answer = redirect(company.begin(page.gateway, page.site, secret, onward))
-    answer.cookies.append(cookies.keep(page, _BROWSER, secret, company.ATTEMPT_SECONDS))
+    answer = redirect(company_login.begin(page.gateway, page.site, secret, onward))
+    answer.cookies.append(cookies.keep(page, _BROWSER, secret, company_login.ATTEMPT_SECONDS))
     return answer
 
 
-@pages.get(company.CALLBACK, needs_key=False)
+@pages.get(company_login.CALLBACK, needs_key=False)
 def finish_company_sign_in(page: Page) -> Answer:
     answer, client_secret = Parameters(page.event["rawQueryString"]), oidc_client_secret(page.gateway.settings)
-    session, onward = company.finish(page.gateway, page.site, cookies.read(page, _BROWSER) or "", answer, client_secret)
+    session, onward = company_login.finish(
+        page.gateway, page.site, cookies.read(page, _BROWSER) or "", answer, client_secret
+    )
     return with_cookie(page, session, redirect(onward))

@@ -1,8 +1,8 @@
 """The consent page. Its form goes back to the same address, so the request is checked anew and nothing is stored."""
 
 from toolbay.domain.errors import Conflict
-from toolbay.services.authorization import clients, consent, redirects
-from toolbay.services.authorization.protocol import Parameters, Refusal
+from toolbay.services.oauth_server import clients, consent, redirects
+from toolbay.services.oauth_server.protocol import Parameters, Refusal
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 

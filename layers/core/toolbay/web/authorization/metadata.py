@@ -5,8 +5,8 @@ from typing import get_args
 
 from mcp.shared.auth import OAuthMetadata, ProtectedResourceMetadata
 
-from toolbay.services.authorization.clients import AuthMethod
-from toolbay.services.authorization.protocol import READ, RESOURCE_PATHS, WRITE, issuer_of
+from toolbay.services.oauth_server.clients import AuthMethod
+from toolbay.services.oauth_server.protocol import READ, RESOURCE_PATHS, WRITE, issuer_of
 from toolbay.web.api import Api
 from toolbay.web.authorization.answers import client_route
 from toolbay.web.requests import Visit

@@ -8,8 +8,8 @@ from mcp.shared.auth import OAuthToken
 from pydantic import BaseModel
 
 from toolbay.domain.limits import KIB
-from toolbay.services.authorization import clients, tokens
-from toolbay.services.authorization.protocol import Parameters, Refusal, scope_of
+from toolbay.services.oauth_server import clients, tokens
+from toolbay.services.oauth_server.protocol import Parameters, Refusal, scope_of
 from toolbay.web.api import Api
 from toolbay.web.authorization.answers import client_route
 from toolbay.web.requests import Visit

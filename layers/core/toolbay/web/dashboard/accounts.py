@@ -4,7 +4,7 @@ from pydantic import Field
 
 from toolbay.domain.accounts import Account
 from toolbay.domain.keys import Caller
-from toolbay.services import accounts, connecting, inspecting
+from toolbay.services.connectors import accounts, oauth_connect, status
 from toolbay.web.dashboard import errands
 from toolbay.web.dashboard.connector import CONNECTOR, show_connector, subject_of
 from toolbay.web.dashboard.page import Answer, Page, redirect
@@ -40,14 +40,14 @@ class WithToken(Connecting):
 
 @pages.post(f"{CONNECTOR}/add", **_OF_THE_PAGE)
 def add_provider(page: Page, key: str) -> Answer:
-    connecting.ensure_connector(page.gateway, page.caller, key)
+    oauth_connect.ensure_connector(page.gateway, page.caller, key)
     return _back(key, "added")
 
 
 @pages.post(f"{CONNECTOR}/oauth", **_OF_THE_PAGE)
 def connect_by_oauth(page: Page, key: str) -> Answer:
     asked = page.parse(Connecting)
-    url = connecting.begin_sign_in(
+    url = oauth_connect.begin_sign_in(
         page.gateway, page.caller, page.site, key, label=asked.label, shared=asked.shared, account_id=asked.account_id
     )
     return page.leave(url)
@@ -82,7 +82,7 @@ def remove_account(page: Page, key: str) -> Answer:
 @pages.get(f"{CONNECTOR}/accounts", needs=Caller.must_be_admin)
 def show_all_accounts(page: Page, key: str) -> Answer:
     subject, paging = subject_of(page, key), page.parse(Paging)
-    found = inspecting.list_accounts(page.gateway, page.caller, key, paging.cursor, paging.limit)
+    found = status.list_accounts(page.gateway, page.caller, key, paging.cursor, paging.limit)
     return page.render("all_accounts.html", subject=subject, accounts=found)
 
 
@@ -90,7 +90,7 @@ def _save_token(page: Page, key: str, given: WithToken) -> Account:
     gateway, caller = page.gateway, page.caller
     if given.account_id:
         return accounts.update_account(gateway, caller, key, given.account_id, headers=given.headers)
-    connecting.ensure_connector(gateway, caller, key)
+    oauth_connect.ensure_connector(gateway, caller, key)
     return accounts.add_account(gateway, caller, key, given.label, given.headers, shared=given.shared)
 
 

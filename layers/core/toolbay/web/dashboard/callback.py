@@ -1,7 +1,7 @@
 """Where a service's authorization server meets the gateway: the callback, and the client metadata document."""
 
-from toolbay.services import connecting
-from toolbay.services.connecting import SignInFailed
+from toolbay.services.connectors import oauth_connect
+from toolbay.services.connectors.oauth_connect import SignInFailed
 from toolbay.web.dashboard import errands
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
@@ -13,7 +13,7 @@ pages = Pages()
 
 @pages.get("/dashboard/oauth/client.json", needs_key=False)
 def get_client_metadata(page: Page) -> Answer:
-    return json_response(connecting.client_metadata(page.site))
+    return json_response(oauth_connect.client_metadata(page.site))
 
 
 @pages.get("/dashboard/oauth/{issuer}/callback", needs_key=False)
@@ -23,7 +23,7 @@ def finish_sign_in(page: Page, issuer: str) -> Answer:
         message = "This sign-in was started in another browser, or in a session that has ended."
         return _explain(page, SignInFailed("other_browser", message))
     try:
-        connected = connecting.finish_sign_in(page.gateway, page.caller, page.site, page.site.url + page.target)
+        connected = oauth_connect.finish_sign_in(page.gateway, page.caller, page.site, page.site.url + page.target)
     except SignInFailed as failure:
         return errands.end(page, failure.key, error=failure.reason) or _explain(page, failure)
     account = connected.account

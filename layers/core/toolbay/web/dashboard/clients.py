@@ -1,7 +1,7 @@
 """Setting up an MCP client."""
 
 from toolbay.domain.keys import Caller
-from toolbay.services import keys
+from toolbay.services.identity import keys
 from toolbay.web.dashboard.client_configs import client_configs
 from toolbay.web.dashboard.page import Answer, Page
 from toolbay.web.dashboard.routing import Pages

@@ -12,9 +12,10 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.policy import Refusal
 from toolbay.domain.views import ConnectorView, View
 from toolbay.providers.catalog import providers
-from toolbay.services import inspecting, listing, switching
-from toolbay.services.listing import Listed
-from toolbay.services.views import view_of
+from toolbay.services.catalog import listing
+from toolbay.services.catalog.listing import Listed
+from toolbay.services.catalog.views import view_of
+from toolbay.services.connectors import status, tool_switches
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address, connector_path
@@ -82,8 +83,8 @@ def show_connector(page: Page, key: str) -> Answer:
     accounts, switches = [], []
     if subject.owner:
         most = 2 * limits.ACCOUNTS_PER_CONNECTOR  # their own, and the shared ones
-        accounts = list(inspecting.list_accounts(page.gateway, page.caller.as_member(), key, None, most).values)
-        switches = switching.switches_of(page.gateway, page.caller, subject.view, subject.owner)
+        accounts = list(status.list_accounts(page.gateway, page.caller.as_member(), key, None, most).values)
+        switches = tool_switches.switches_of(page.gateway, page.caller, subject.view, subject.owner)
     words = asked.query.casefold().split()
     found = [each for each in switches if all(word in _text_of(each) for word in words)]
     return page.render(
@@ -102,10 +103,10 @@ def show_connector(page: Page, key: str) -> Answer:
 @pages.post(f"{CONNECTOR}/tools", needs=Caller.must_be_manager)
 def switch_tool(page: Page, key: str) -> Answer:
     asked = page.parse(Switching)
-    switching.switch_tool(page.gateway, page.caller, key, asked.tool_name, on=asked.on)
+    tool_switches.switch_tool(page.gateway, page.caller, key, asked.tool_name, on=asked.on)
     back = address(connector_path(key), query=asked.query, offset=asked.offset)
     return redirect(f"{back}#switch-{asked.position}")
 
 
-def _text_of(switch: switching.Switch) -> str:
+def _text_of(switch: tool_switches.Switch) -> str:
     return f"{switch.tool.name} {switch.tool.description}".casefold()

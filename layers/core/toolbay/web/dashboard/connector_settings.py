@@ -4,8 +4,8 @@ from typing import Any
 
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller
-from toolbay.services import connecting, connectors, inspecting
-from toolbay.services.connectors import ConnectorSettings
+from toolbay.services.connectors import configure, oauth_connect, status
+from toolbay.services.connectors.configure import ConnectorSettings
 from toolbay.web import wire
 from toolbay.web.dashboard.connector import CONNECTOR, subject_of
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
@@ -27,14 +27,14 @@ def show_new_connector(page: Page) -> Answer:
 @pages.post(_ADD, needs=Caller.must_be_manager, form_of=show_new_connector)
 def add_connector(page: Page) -> Answer:
     settings = _settings(page, "displayName", "category", **_server(page))
-    added = connectors.create_connector(page.gateway, page.caller, page.field("connectionKey"), settings)
+    added = configure.create_connector(page.gateway, page.caller, page.field("connectionKey"), settings)
     return redirect(address(connector_path(added.key), done="added"))
 
 
 @pages.get(_SETTINGS, needs=Caller.must_be_manager)
 def show_settings(page: Page, key: str) -> Answer:
-    subject, connector = subject_of(page, key), inspecting.inspect_connector(page.gateway, page.caller, key).connector
-    callback = connecting.registered_callback(page.site, connector)
+    subject, connector = subject_of(page, key), status.inspect_connector(page.gateway, page.caller, key).connector
+    callback = oauth_connect.registered_callback(page.site, connector)
     return page.render("connector_settings.html", subject=subject, connector=connector, callback=callback)
 
 
@@ -57,13 +57,13 @@ def save_oauth_client(page: Page, key: str) -> Answer:
 
 @pages.post(f"{CONNECTOR}/refresh", needs=Caller.must_be_manager)
 def refresh_connector(page: Page, key: str) -> Answer:
-    connectors.request_refresh(page.gateway, page.caller, key)
+    configure.request_refresh(page.gateway, page.caller, key)
     return redirect(address(connector_path(key), done="refreshing"))
 
 
 @pages.post(f"{CONNECTOR}/delete", needs=Caller.must_be_manager)
 def delete_connector(page: Page, key: str) -> Answer:
-    connectors.delete_connector(page.gateway, page.caller, key)
+    configure.delete_connector(page.gateway, page.caller, key)
     return redirect(address(HOME, done="deleted"))
 
 
@@ -80,5 +80,5 @@ def _settings(page: Page, *texts: str, **others: Any) -> ConnectorSettings:
 
 
 def _save(page: Page, key: str, settings: ConnectorSettings, *, drop_accounts: bool = False) -> Answer:
-    connectors.patch_connector(page.gateway, page.caller, key, settings, drop_accounts=drop_accounts)
+    configure.patch_connector(page.gateway, page.caller, key, settings, drop_accounts=drop_accounts)
     return redirect(address(connector_path(key, "settings"), done="settings"))

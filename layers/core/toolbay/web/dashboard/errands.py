@@ -4,8 +4,9 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from toolbay.domain.errors import ToolbayError
 from toolbay.domain.keys import Errand
-from toolbay.services import connecting, inspecting, sessions
-from toolbay.services.connecting import SignInFailed
+from toolbay.services.connectors import oauth_connect, status
+from toolbay.services.connectors.oauth_connect import SignInFailed
+from toolbay.services.people import sessions
 from toolbay.web.dashboard.connector import CONNECTOR, subject_of
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages, error_page
@@ -56,9 +57,9 @@ def _errand_to(page: Page, key: str | None) -> Errand | None:
 def _set_out(page: Page, key: str, errand: Errand) -> Answer:
     gateway, caller, auth = page.gateway, page.caller, subject_of(page, key).auth
     if auth == "oauth":
-        return page.leave(connecting.begin_sign_in(gateway, caller, page.site, key, account_id=errand.account_id))
+        return page.leave(oauth_connect.begin_sign_in(gateway, caller, page.site, key, account_id=errand.account_id))
     if auth == "headers":
         return redirect(connector_path(key, "errand"))
-    connecting.ensure_connector(gateway, caller, key)
-    (shared,) = inspecting.list_accounts(gateway, caller, key, None, 1).values
+    oauth_connect.ensure_connector(gateway, caller, key)
+    (shared,) = status.list_accounts(gateway, caller, key, None, 1).values
     return end(page, key, accountId=shared.account.id) or redirect(connector_path(key))

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolbay.services.listing import Listed, listing_of
-from toolbay.services.views import view_of
+from toolbay.services.catalog.listing import Listed, listing_of
+from toolbay.services.catalog.views import view_of
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.wire import Query

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from toolbay.domain.keys import Caller, Role
-from toolbay.services import keys
+from toolbay.services.identity import keys
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address

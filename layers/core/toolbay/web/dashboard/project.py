@@ -1,7 +1,9 @@
 """The project itself: its activity, its users and its settings."""
 
 from toolbay.domain.keys import Caller
-from toolbay.services import activity, projects, users
+from toolbay.services import activity
+from toolbay.services.identity import projects
+from toolbay.services.people import users
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address

@@ -11,7 +11,7 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver
 
 from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound, Unauthorized
 from toolbay.domain.site import origin_of
-from toolbay.services import callers, projects
+from toolbay.services.identity import authentication, projects
 from toolbay.web.api import Api, Route, path_arguments
 from toolbay.web.dashboard import cookies
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
@@ -87,7 +87,7 @@ class Pages(Api):
 def _with_session(visit: Visit) -> Page:
     if token := cookies.read(visit, cookies.SESSION):
         with suppress(Unauthorized):
-            caller = callers.identify(visit.gateway, token, kinds=["session"])
+            caller = authentication.identify(visit.gateway, token, kinds=["session"])
             project = projects.stored_project(visit.gateway, caller.project_id).value
             return Page(visit.event, visit.gateway, caller, project.name)
     return Page(visit.event, visit.gateway)

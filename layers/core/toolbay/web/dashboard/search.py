@@ -1,8 +1,8 @@
 """Tool search, with the ranking and the suggestions that an agent gets."""
 
-from toolbay.services import searching
-from toolbay.services.searching import Search
-from toolbay.services.suggesting import suggest
+from toolbay.services.search import tool_search
+from toolbay.services.search.suggestions import suggest
+from toolbay.services.search.tool_search import Search
 from toolbay.web.dashboard.page import Answer, Page
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.search import SearchQuery
@@ -15,6 +15,6 @@ _PAGE_SIZE = 24
 @pages.get("/dashboard/search")
 def show_search(page: Page) -> Answer:
     gateway, caller, given = page.gateway, page.caller, page.parse(SearchQuery)
-    asked = Search(given.query, given.namespace, _PAGE_SIZE, given.offset, ranking=searching.best_method(gateway))
-    found = searching.search(gateway, caller, asked)
+    asked = Search(given.query, given.namespace, _PAGE_SIZE, given.offset, ranking=tool_search.best_method(gateway))
+    found = tool_search.search(gateway, caller, asked)
     return page.render("search.html", asked=asked, found=found, missing=suggest(gateway, caller, found.view, asked))

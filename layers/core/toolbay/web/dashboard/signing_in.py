@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from toolbay.domain.errors import Unauthorized
 from toolbay.domain.keys import Caller
-from toolbay.services import callers, projects, sessions
-from toolbay.services.keys import Minted
+from toolbay.services.identity import authentication, projects
+from toolbay.services.identity.keys import Minted
+from toolbay.services.people import sessions
 from toolbay.web.dashboard import cookies, errands
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
 from toolbay.web.dashboard.routing import SIGN_IN, Pages
@@ -52,7 +53,7 @@ def show_link(page: Page) -> Answer:
 def use_link(page: Page) -> Answer:
     project = projects.stored_project(page.gateway, _invited_by(page, page.field("token")).project_id).value
     session = sessions.open_session(page.gateway, page.field("token"))
-    caller = callers.identify(page.gateway, session.token.text, kinds=["session"])
+    caller = authentication.identify(page.gateway, session.token.text, kinds=["session"])
     return with_cookie(page, session, errands.begin(replace(page, session=caller, project_name=project.name)))
 
 
@@ -66,6 +67,6 @@ def sign_out(page: Page) -> Answer:
 
 def _invited_by(page: Page, token: str) -> Caller:
     try:
-        return callers.identify(page.gateway, token, kinds=["link"])
+        return authentication.identify(page.gateway, token, kinds=["link"])
     except Unauthorized:
         raise Unauthorized("This link has been used, has expired or is not complete. Ask for a new one.") from None

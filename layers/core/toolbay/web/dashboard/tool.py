@@ -8,8 +8,8 @@ from toolbay.domain import names
 from toolbay.domain.errors import CallError, NotFound
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
-from toolbay.services import calling
-from toolbay.services.views import tool_at, view_of
+from toolbay.services.calls import run
+from toolbay.services.catalog.views import tool_at, view_of
 from toolbay.web.dashboard.page import Answer, Page
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.requests import json_object
@@ -31,7 +31,7 @@ class Parameter:
 
 
 @pages.get(_TOOL)
-def show_tool(page: Page, name: str, ran: calling.Answer | None = None, refusal: CallError | None = None) -> Answer:
+def show_tool(page: Page, name: str, ran: run.Answer | None = None, refusal: CallError | None = None) -> Answer:
     view = view_of(page.gateway, page.caller)
     if (row := view.find(name)) is None:
         raise NotFound("You have no such tool. It may be switched off, or its account may have been removed.")
@@ -54,9 +54,9 @@ def show_tool(page: Page, name: str, ran: calling.Answer | None = None, refusal:
 @pages.post(_TOOL, form_of=show_tool)
 def run_tool(page: Page, name: str) -> Answer:
     arguments = json_object(page.field("arguments"), "The Arguments field")
-    call = calling.Call(name, arguments, page.field("account") or None)
+    call = run.Call(name, arguments, page.field("account") or None)
     try:
-        ran = calling.call_tool(page.gateway, page.caller, page.site, call)
+        ran = run.call_tool(page.gateway, page.caller, page.site, call)
     except CallError as refusal:
         return show_tool(page, name, refusal=refusal)
     return show_tool(page, name, ran)

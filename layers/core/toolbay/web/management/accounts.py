@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from toolbay.domain.accounts import Account
 from toolbay.domain.keys import Caller
-from toolbay.services import accounts, inspecting
+from toolbay.services.connectors import accounts, status
 from toolbay.web.api import Api
 from toolbay.web.listing import AccountAnswer, account_answer
 from toolbay.web.management.connectors import CONNECTOR, SyncAnswer, sync_answer
@@ -52,7 +52,7 @@ def add_account(request: Request, connection_key: str, body: NewAccount) -> Acco
 @api.route("GET", f"{CONNECTOR}/accounts", "accounts.list")
 def list_accounts(request: Request, connection_key: str, query: Paging) -> Accounts:
     """List the caller's accounts, or for an admin everyone's"""
-    page = inspecting.list_accounts(request.gateway, request.caller, connection_key, query.cursor, query.limit)
+    page = status.list_accounts(request.gateway, request.caller, connection_key, query.cursor, query.limit)
     return {"accounts": [_detail(report) for report in page.values], "nextCursor": page.cursor}
 
 
@@ -70,10 +70,10 @@ def delete_account(request: Request, connection_key: str, account_id: str) -> No
 
 
 def _answer(request: Request, account: Account) -> AccountAnswer:
-    return account_answer(account, is_default=inspecting.is_default(request.gateway, request.caller, account))
+    return account_answer(account, is_default=status.is_default(request.gateway, request.caller, account))
 
 
-def _detail(report: inspecting.AccountReport) -> AccountDetail:
+def _detail(report: status.AccountReport) -> AccountDetail:
     account = report.account
     return {
         **account_answer(account, is_default=report.is_default),

@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from toolbay.domain.changes import ChangeKind
 from toolbay.domain.keys import Caller
-from toolbay.services import reviewing
+from toolbay.services.connectors import change_review
 from toolbay.web.api import Api
 from toolbay.web.management.connectors import CONNECTOR
 from toolbay.web.requests import Request
@@ -27,7 +27,7 @@ class Change(TypedDict):
     toolName: str
     kind: ChangeKind
     hash: str
-    status: reviewing.ReviewStatus
+    status: change_review.ReviewStatus
     at: Time
     diff: str
 
@@ -46,18 +46,18 @@ class Approved(TypedDict):
 def list_changes(request: Request, connection_key: str, query: ChangesQuery) -> Changes:
     """List the changes of a connector's tools, newest first"""
     gateway, caller = request.gateway, request.caller
-    page = reviewing.list_changes(gateway, caller, connection_key, query.cursor, query.limit, only_held=query.held)
+    page = change_review.list_changes(gateway, caller, connection_key, query.cursor, query.limit, only_held=query.held)
     return {"changes": [_change(each) for each in page.values], "nextCursor": page.cursor}
 
 
 @api.route("POST", f"{CONNECTOR}/changes/approve", "changes.approve", needs=Caller.must_be_manager)
 def approve(request: Request, connection_key: str, body: Approval) -> Approved:
     """Approve one exact version of a tool"""
-    reviewing.approve(request.gateway, request.caller, connection_key, {body.tool_name: body.hash})
+    change_review.approve(request.gateway, request.caller, connection_key, {body.tool_name: body.hash})
     return {"toolName": body.tool_name, "hash": body.hash}
 
 
-def _change(reviewed: reviewing.Reviewed) -> Change:
+def _change(reviewed: change_review.Reviewed) -> Change:
     change = reviewed.change
     return {
         "toolName": change.tool.name,

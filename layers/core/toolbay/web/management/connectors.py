@@ -10,9 +10,9 @@ from toolbay.domain.accounts import Sync
 from toolbay.domain.connectors import Auth, Kind, OAuthClient, Protocol, Transport
 from toolbay.domain.keys import Caller
 from toolbay.domain.views import Status
-from toolbay.services import connectors, inspecting
-from toolbay.services.connectors import ConnectorSettings, OAuthSettings
-from toolbay.services.pipeline import refreshing
+from toolbay.services.connectors import configure, status
+from toolbay.services.connectors.configure import ConnectorSettings, OAuthSettings
+from toolbay.services.refresh import fetch
 from toolbay.web.api import Api
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Flag, Line, Query, Time, Word, iso_or_none
@@ -128,50 +128,48 @@ class Queued(TypedDict):
 def put_connector(request: Request, connection_key: str, query: SaveQuery, body: ConnectorBody) -> ConnectorAnswer:
     """Create or replace a connector"""
     gateway, caller = request.gateway, request.caller
-    saved = connectors.put_connector(
-        gateway, caller, connection_key, body.settings(), drop_accounts=query.drop_accounts
-    )
-    return _answer(inspecting.report_on(gateway, caller, saved))
+    saved = configure.put_connector(gateway, caller, connection_key, body.settings(), drop_accounts=query.drop_accounts)
+    return _answer(status.report_on(gateway, caller, saved))
 
 
 @api.route("PATCH", CONNECTOR, "mcpConnectors.patch", needs=Caller.must_be_manager)
 def patch_connector(request: Request, connection_key: str, query: SaveQuery, body: ConnectorBody) -> ConnectorAnswer:
     """Change the given settings of a connector"""
     gateway, caller, drop = request.gateway, request.caller, query.drop_accounts
-    saved = connectors.patch_connector(gateway, caller, connection_key, body.settings(), drop_accounts=drop)
-    return _answer(inspecting.report_on(gateway, caller, saved))
+    saved = configure.patch_connector(gateway, caller, connection_key, body.settings(), drop_accounts=drop)
+    return _answer(status.report_on(gateway, caller, saved))
 
 
 @api.route("GET", CONNECTOR, "mcpConnectors.get", needs=Caller.must_be_admin)
 def get_connector(request: Request, connection_key: str) -> ConnectorAnswer:
     """Read a connector's settings and status"""
-    return _answer(inspecting.inspect_connector(request.gateway, request.caller, connection_key))
+    return _answer(status.inspect_connector(request.gateway, request.caller, connection_key))
 
 
 @api.route("DELETE", CONNECTOR, "mcpConnectors.delete", status=204, needs=Caller.must_be_manager)
 def delete_connector(request: Request, connection_key: str) -> None:
     """Delete a connector with its accounts"""
-    connectors.delete_connector(request.gateway, request.caller, connection_key)
+    configure.delete_connector(request.gateway, request.caller, connection_key)
 
 
 @api.route("GET", f"{CONNECTOR}/snapshot", "mcpConnectors.getSnapshot", needs=Caller.must_be_admin)
 def get_snapshot(request: Request, connection_key: str, query: ToolsQuery) -> Tools:
     """Read the full definitions of the connector's tools that the caller sees"""
-    page = inspecting.list_tools(request.gateway, request.caller, connection_key, int(query.cursor))
+    page = status.list_tools(request.gateway, request.caller, connection_key, int(query.cursor))
     return {"tools": [tool.definition for tool in page.values], "nextCursor": page.cursor}
 
 
 @api.route("PUT", f"{CONNECTOR}/snapshot", "mcpConnectors.putSnapshot", needs=Caller.must_be_manager)
 def put_snapshot(request: Request, connection_key: str, body: SnapshotBody) -> SnapshotAnswer:
     """Give a search-only connector its tools"""
-    taken = refreshing.upload_snapshot(request.gateway, request.caller, connection_key, body.tools)
+    taken = fetch.upload_snapshot(request.gateway, request.caller, connection_key, body.tools)
     return {"toolCount": len(taken.snapshot.tools), "warnings": list(taken.warnings)}
 
 
 @api.route("POST", f"{CONNECTOR}/refresh", "mcpConnectors.refresh", status=202, needs=Caller.must_be_manager)
 def refresh(request: Request, connection_key: str) -> Queued:
     """Ask a connector's server for its tools again, for every account"""
-    connectors.request_refresh(request.gateway, request.caller, connection_key)
+    configure.request_refresh(request.gateway, request.caller, connection_key)
     return {"queued": True}
 
 
@@ -186,7 +184,7 @@ def sync_answer(sync: Sync | None) -> SyncAnswer:
     }
 
 
-def _answer(report: inspecting.ConnectorReport) -> ConnectorAnswer:
+def _answer(report: status.ConnectorReport) -> ConnectorAnswer:
     connector, oauth = report.connector, report.connector.oauth
     return {
         "connectionKey": connector.key,

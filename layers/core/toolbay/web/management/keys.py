@@ -5,7 +5,8 @@ from typing_extensions import TypedDict
 
 from toolbay.domain import names
 from toolbay.domain.keys import Caller, Errand, Key, Role
-from toolbay.services import keys, sessions
+from toolbay.services.identity import keys
+from toolbay.services.people import sessions
 from toolbay.web.api import Api
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Line, Paging, Time, UserName, iso, iso_or_none

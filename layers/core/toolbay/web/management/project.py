@@ -7,7 +7,9 @@ from typing_extensions import TypedDict
 
 from toolbay.domain.keys import Caller
 from toolbay.domain.projects import Activity, Project
-from toolbay.services import activity, projects, users
+from toolbay.services import activity
+from toolbay.services.identity import projects
+from toolbay.services.people import users
 from toolbay.web.api import Api
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Line, Paging, Query, Time, UserName, iso

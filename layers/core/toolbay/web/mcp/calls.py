@@ -9,8 +9,8 @@ from pydantic_core import to_json
 from toolbay.domain.errors import BadRequest, CallError
 from toolbay.domain.results import ToolResult, fits_lambda, text_block
 from toolbay.domain.tools import JsonObject
-from toolbay.services import searching
-from toolbay.services.calling import Answer, Call, call_tool
+from toolbay.services.calls.run import Answer, Call, call_tool
+from toolbay.services.search import tool_search
 from toolbay.web.listing import answer_listing
 from toolbay.web.mcp import tool_list, tool_metadata
 from toolbay.web.mcp.gateway_tools import CallArguments, MetadataArguments, SearchArguments
@@ -47,7 +47,7 @@ def _tool_metadata(request: Request, arguments: JsonObject) -> ToolResult:
 
 def _search(request: Request, arguments: JsonObject) -> ToolResult:
     check_project(request.caller, arguments.pop("projectId", None))
-    asked = parse(SearchArguments, {"ranking": searching.best_method(request.gateway), "suggest": True} | arguments)
+    asked = parse(SearchArguments, {"ranking": tool_search.best_method(request.gateway), "suggest": True} | arguments)
     return _structured(answer_search(request, asked))
 
 

@@ -14,7 +14,7 @@ import toolbay
 from toolbay.domain.errors import BadRequest, Forbidden, PayloadTooLarge, Unauthorized
 from toolbay.domain.site import origin_of
 from toolbay.domain.tools import JsonObject
-from toolbay.services.authorization.protocol import scope_of
+from toolbay.services.oauth_server.protocol import scope_of
 from toolbay.web.mcp import calls, gateway_tools, tool_list
 from toolbay.web.mcp.transport import Transport
 from toolbay.web.requests import Request, Visit, check_project

@@ -12,7 +12,7 @@ from toolbay.domain.errors import BadRequest
 from toolbay.domain.results import encoded_size
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.domain.views import ConnectorView, View
-from toolbay.services.views import tool_at, view_of
+from toolbay.services.catalog.views import tool_at, view_of
 from toolbay.web.mcp import gateway_tools
 from toolbay.web.requests import Request
 

@@ -7,7 +7,7 @@ from toolbay.domain import limits, names
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.domain.views import ConnectorView
-from toolbay.services.views import tool_at, view_of
+from toolbay.services.catalog.views import tool_at, view_of
 from toolbay.web.mcp.tool_list import callable_rows
 from toolbay.web.requests import Request
 

@@ -1,0 +1,1 @@
+"""Running a tool for a caller."""

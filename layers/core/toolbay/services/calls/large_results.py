@@ -1,0 +1,46 @@
+"""A result too large to send is stored for a day, and only its caller can fetch it."""
+
+import json
+import time
+
+from toolbay.domain import limits
+from toolbay.domain.errors import NotFound
+from toolbay.domain.ids import new_id
+from toolbay.domain.keys import Caller
+from toolbay.domain.results import KeptResult, ToolResult, fits_lambda, text_block
+from toolbay.domain.site import Site
+from toolbay.services.blobs import RESULT_SECONDS, results_folder
+from toolbay.services.gateway import Gateway
+from toolbay.storage.layout import Layout
+
+_BEGINNING_CHARACTERS = 16_000
+
+
+def fit(gateway: Gateway, caller: Caller, site: Site, result: ToolResult) -> tuple[ToolResult, str | None]:
+    """The result itself, or its beginning and the URL of the whole."""
+    data = json.dumps(result.as_mcp(), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    if len(data) <= limits.INLINE_RESULT_BYTES and fits_lambda(result, len(data)):
+        return result, None
+    result_id = new_id()
+    gateway.backend.blobs.put(_blob_name(caller, result_id), data)
+    record = Layout(caller.project_id).results[result_id]
+    gateway.records.write(record.put(KeptResult(caller.user), expires_at=time.time() + RESULT_SECONDS))
+    url = site.result(result_id)
+    beginning = result.text[:_BEGINNING_CHARACTERS] or data[:_BEGINNING_CHARACTERS].decode(errors="ignore")
+    note = f"The tool ran, but its result takes {len(data):,} bytes, and that was only its beginning. "
+    note += f"For a day, the whole is at {url} (send the same Authorization header)."
+    return ToolResult([text_block(beginning), text_block(note)], is_error=result.is_error), url
+
+
+def fetch(gateway: Gateway, caller: Caller, result_id: str) -> str | bytes:
+    """A short-lived link where the back end has them, as Lambda could not send so much. Otherwise the result."""
+    kept = gateway.records.value(Layout(caller.project_id).results[result_id])
+    name = _blob_name(caller, result_id)
+    found = kept and kept.user == caller.user and (gateway.backend.blobs.link(name) or gateway.backend.blobs.get(name))
+    if not found:
+        raise NotFound("You have no stored result with that id. Results are kept for a day.")
+    return found
+
+
+def _blob_name(caller: Caller, result_id: str) -> str:
+    return f"{results_folder(caller.project_id)}{result_id}.json"

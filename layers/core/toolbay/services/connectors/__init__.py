@@ -1,0 +1,1 @@
+"""Managing connectors and their accounts, and reviewing changes of their tools."""

@@ -1,0 +1,198 @@
+"""Adding, changing and removing accounts."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+from toolbay.domain import limits
+from toolbay.domain.accounts import EVERY_ACCOUNT, Account, Sync
+from toolbay.domain.connectors import Connector
+from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound
+from toolbay.domain.headers import clean_headers
+from toolbay.domain.ids import new_id
+from toolbay.domain.jobs import RefreshAccount
+from toolbay.domain.keys import Caller
+from toolbay.domain.projects import User
+from toolbay.services import activity, jobs
+from toolbay.services.connectors import last_used
+from toolbay.services.connectors.lookup import Located, find_connector, locate
+from toolbay.services.credentials import account_secrets, upstream_grants
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Raced, Write
+from toolbay.storage.records import Stored, retry_races
+
+
+def add_account(
+    gateway: Gateway, caller: Caller, key: str, label: str, headers: Mapping[str, str], *, shared: bool = False
+) -> Account:
+    """An account whose credential is a set of headers."""
+    check_may_add(caller, shared=shared)
+    connector = find_connector(gateway, Layout(caller.project_id), key).value
+    _check_takes_headers(connector)
+    account = Account(new_id("acct_"), key, connector.generation, None if shared else caller.user, clean_label(label))
+    account = account_secrets.with_secret(gateway, caller.project_id, account, json.dumps(clean_headers(headers)))
+    connect(gateway, caller, account)
+    return account
+
+
+def check_may_add(caller: Caller, *, shared: bool) -> None:
+    caller.must_be_writer()
+    if shared and not caller.is_admin:
+        raise Forbidden("Only an admin may share an account with the whole project. Leave shared out.")
+
+
+def check_room(gateway: Gateway, layout: Layout, owner: str | None, generation: str) -> None:
+    if len(gateway.records.scan(layout.accounts(owner, generation))) >= limits.ACCOUNTS_PER_CONNECTOR:
+        raise Conflict(f"A user may have at most {limits.ACCOUNTS_PER_CONNECTOR} accounts for a connector. Remove one.")
+
+
+@retry_races
+def connect(gateway: Gateway, caller: Caller, account: Account, *also: Write) -> None:
+    """Stores a new account of either kind, and queues its first refresh."""
+    layout = Layout(caller.project_id)
+    connector = find_connector(gateway, layout, account.key)
+    if connector.value.generation != account.generation:
+        raise Conflict("The connector's url or auth has just changed. Connect the account again.")
+    revision = layout.revision_of(account.owner)
+    seen = gateway.records.count(revision)  # read before counting, so that two at once cannot both be the last
+    check_room(gateway, layout, account.owner, account.generation)
+    gateway.records.write(
+        *insert(layout, connector.value, account),
+        connector.unchanged(),
+        revision.add(expect=seen),
+        layout.user(caller.user).put(User(caller.user)),
+        *authentication.still_allowed(gateway, caller),
+        *activity.entry(caller, "account.create", account.key, account_id=account.id),
+        *also,
+    )
+    jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id))
+
+
+@retry_races
+def update_account(
+    gateway: Gateway,
+    caller: Caller,
+    key: str,
+    account_id: str,
+    *,
+    label: str | None = None,
+    is_default: bool | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Account:
+    caller.must_be_writer()
+    layout = Layout(caller.project_id)
+    found = find_account(gateway, caller, key, account_id)
+    account = found.account.value
+    if account.owner not in (None, caller.user):
+        raise Forbidden("This is another user's account. Send Toolbay-User to change it as that user.")
+    if account.owner is None and (label is not None or headers is not None):
+        caller.must_be_admin()
+    if label is not None:
+        account = replace(account, label=clean_label(label))
+    if headers is not None:
+        _check_takes_headers(found.connector.value)
+        account = account_secrets.with_secret(gateway, caller.project_id, account, json.dumps(clean_headers(headers)))
+    changed = account != found.account.value
+    owners = {account.owner} if changed else set()
+    if is_default is not None:
+        owners.add(caller.user)
+    gateway.records.write(
+        *(rewrite(gateway, layout, found.account, account) if changed else [found.account.unchanged()]),
+        *([] if is_default is None else _choose(gateway, layout, caller.user, account, is_default=is_default)),
+        *(layout.revision_of(owner).add() for owner in owners),
+        *activity.entry(caller, "account.update", key, account_id=account.id),
+    )
+    if changed:
+        jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id))
+    return account
+
+
+def delete_account(gateway: Gateway, caller: Caller, key: str, account_id: str) -> None:
+    caller.must_be_writer()
+    found = find_account(gateway, caller, key, account_id)
+    if found.account.value.owner != caller.user:
+        caller.must_be_admin()
+    if found.connector.value.auth == "none":
+        raise Conflict(
+            "A connector that needs no credential always has this one account. Delete the connector instead."
+        )
+    logged = activity.entry(caller, "account.delete", key, account_id=account_id)
+    erase(gateway, caller.project_id, found.account.value.generation, account_id, *logged)
+
+
+def find_account(gateway: Gateway, caller: Caller, key: str, account_id: str) -> Located:
+    layout = Layout(caller.project_id)
+    found = locate(gateway, layout, find_connector(gateway, layout, key).value.generation, account_id)
+    if found is None or not (caller.is_admin or found.account.value.owner in (None, caller.user)):
+        raise NotFound(f"There is no account with that id. GET /v1/mcp-connectors/{key}/accounts lists them.")
+    return found
+
+
+def insert(layout: Layout, connector: Connector, account: Account) -> list[Write]:
+    due = None if connector.kind == "search_only" else 0
+    sync = Sync(account.id, account.key, account.generation, account.owner, due)
+    stored = layout.account_of(sync).create(account), layout.syncs(account.generation)[account.id].create(sync)
+    return [*stored, last_used.used_now(layout, account)]
+
+
+def rewrite(gateway: Gateway, layout: Layout, stored: Stored[Account], account: Account) -> list[Write]:
+    """A new secret makes a refresh due, voids those under way, and ends the session that the old one opened."""
+    if account.has_credential_of(stored.value):
+        return [stored.replace(account)]
+    if (sync := gateway.records.get(layout.syncs(account.generation)[account.id])) is None:
+        raise Raced
+    return [stored.replace(account), sync.replace(sync.value.voided()), layout.upstream_sessions[account.id].delete()]
+
+
+@retry_races
+def deactivate(gateway: Gateway, project_id: str, account: Account) -> None:
+    """For an account whose sign-in has died. It keeps its id, its label and its place as the default."""
+    layout = Layout(project_id)
+    found = locate(gateway, layout, account.generation, account.id)
+    if found and found.account.value.active and found.account.value.has_credential_of(account):
+        inactive = replace(found.account.value, active=False)
+        gateway.records.write(found.account.replace(inactive), layout.revision_of(account.owner).add())
+
+
+@retry_races
+def erase(gateway: Gateway, project_id: str, generation: str, account_id: str, *also: Write) -> None:
+    """Every way of removing an account ends here, whether or not its connector still exists."""
+    layout = Layout(project_id)
+    if (sync := gateway.records.get(layout.syncs(generation)[account_id])) is None:
+        return
+    parting, revocations = upstream_grants.give_up(layout, gateway.records.value(layout.account_of(sync.value)))
+    gateway.records.write(
+        *parting,
+        sync.delete(),
+        layout.account_of(sync.value).delete(),
+        layout.upstream_sessions[account_id].delete(),
+        layout.revision_of(sync.value.owner).add(),
+        layout.inputs.add(),
+        *also,
+    )
+    gateway.hang_up(account_secrets.identity_of(project_id, generation, account_id))
+    jobs.follow_up(gateway, *revocations)
+    jobs.follow_up_with_build(gateway, project_id)
+
+
+def clean_label(given: str) -> str:
+    label = given.strip()
+    if not 0 < len(label) <= 200 or label == EVERY_ACCOUNT or any(character < " " for character in label):
+        raise BadRequest(f"label must be one line of 1 to 200 characters, and not {EVERY_ACCOUNT!r}.")
+    return label
+
+
+def _choose(gateway: Gateway, layout: Layout, user: str, account: Account, *, is_default: bool) -> list[Write]:
+    choice = layout.defaults(user)[account.generation]
+    if is_default:
+        return [choice.put(account.id), layout.user(user).put(User(user))]
+    return [choice.delete()] if gateway.records.value(choice) == account.id else []
+
+
+def _check_takes_headers(connector: Connector) -> None:
+    if connector.auth == "none":
+        raise Conflict("This connector takes no credential. To give it accounts, set its auth to 'headers'.")
+    if connector.auth == "oauth":
+        raise Conflict("This connector's accounts sign in by OAuth, not by headers. Follow its connectUrl.")

@@ -1,0 +1,241 @@
+"""Creating, changing and deleting connectors."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any, Literal, TypedDict
+
+from toolbay.domain import limits, names
+from toolbay.domain.accounts import Account
+from toolbay.domain.connectors import Auth, Command, Connector, OAuthClient, Protocol, Transport
+from toolbay.domain.errors import BadRequest, Conflict
+from toolbay.domain.ids import new_id
+from toolbay.domain.jobs import Job, RefreshConnector, SweepProject
+from toolbay.domain.keys import Caller
+from toolbay.providers.catalog import providers
+from toolbay.services import activity, jobs
+from toolbay.services.connectors import accounts, change_review
+from toolbay.services.connectors.lookup import find_connector
+from toolbay.services.credentials import account_secrets
+from toolbay.services.gateway import Gateway
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Write
+from toolbay.storage.records import retry_races, version_of
+from toolbay.upstream.net.guard import Guard
+
+
+@dataclass(frozen=True, slots=True)
+class OAuthSettings:
+    client_id: str | None = None
+    client_secret: str | None = field(default=None, repr=False)
+    scopes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """A stdio server's command, with the environment that it runs in."""
+
+    command: Command
+    environment: Mapping[str, str] = field(repr=False)
+
+
+class ConnectorSettings(TypedDict, total=False):
+    """What an admin sets. None stands for the default."""
+
+    url: str | None
+    auth: Auth | None
+    display_name: str | None
+    description: str | None
+    provider_id: str | None
+    category: str | None
+    transport: Transport | None
+    protocol: Protocol | None
+    read_only: bool | None
+    enabled_tools: tuple[str, ...] | None
+    disabled_tools: tuple[str, ...] | None
+    read_only_tools: tuple[str, ...] | None
+    review_changes: bool | None
+    oauth: OAuthSettings | None
+
+
+_DEFAULTS = {each.name: each.default for each in fields(Connector) if each.default is not MISSING}
+_ALL_DEFAULT: ConnectorSettings = dict.fromkeys(ConnectorSettings.__annotations__)  # type: ignore[assignment]
+_OF_ONE_GENERATION = {name: _DEFAULTS[name] for name in _DEFAULTS if name.startswith(("latest_", "approvals"))}
+
+
+def put_connector(
+    gateway: Gateway,
+    caller: Caller,
+    key: str,
+    settings: ConnectorSettings,
+    *,
+    drop_accounts: bool = False,
+    launch: Launch | None = None,
+) -> Connector:
+    """Creates or replaces. Only the local command line gives a `launch`: no route may start a program."""
+    caller.must_be_manager()
+    return _save(gateway, caller, key, _ALL_DEFAULT | settings, "put", drop_accounts=drop_accounts, launch=launch)
+
+
+def create_connector(gateway: Gateway, caller: Caller, key: str, settings: ConnectorSettings) -> Connector:
+    caller.must_be_manager()
+    return _save(gateway, caller, key, _ALL_DEFAULT | settings, "create")
+
+
+def patch_connector(
+    gateway: Gateway, caller: Caller, key: str, settings: ConnectorSettings, *, drop_accounts: bool = False
+) -> Connector:
+    caller.must_be_manager()
+    return _save(gateway, caller, key, settings, "patch", drop_accounts=drop_accounts)
+
+
+def add_provider(gateway: Gateway, caller: Caller, provider_id: str) -> Connector:
+    """For any member who connects a built-in provider. A connector that has its key already is left as it is."""
+    caller.must_be_writer()
+    provider = providers()[provider_id]
+    settings: ConnectorSettings = {"url": provider.url, "auth": provider.auth, "transport": provider.transport}
+    return _save(gateway, caller, provider.id, _ALL_DEFAULT | settings, "ensure")
+
+
+@retry_races
+def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
+    """One write ends it for everyone. Its accounts belong to a generation that is now gone, and are swept later."""
+    caller.must_be_manager()
+    layout = Layout(caller.project_id)
+    stored = find_connector(gateway, layout, key)
+    gateway.records.write(
+        stored.delete(),
+        layout.connector_count.add(-1),
+        layout.listed_tools.add(-stored.value.latest_tool_count),
+        layout.revision.add(),
+        layout.inputs.add(),
+        *activity.entry(caller, "connector.delete", key),
+    )
+    jobs.follow_up(gateway, SweepProject(caller.project_id))
+    jobs.follow_up_with_build(gateway, caller.project_id)
+
+
+def request_refresh(gateway: Gateway, caller: Caller, key: str) -> None:
+    caller.must_be_manager()
+    find_connector(gateway, Layout(caller.project_id), key)
+    jobs.send(gateway, [RefreshConnector(caller.project_id, key)])
+    gateway.backend.table.append(activity.entry(caller, "connector.refresh", key))
+
+
+@retry_races
+def _save(
+    gateway: Gateway,
+    caller: Caller,
+    key: str,
+    settings: ConnectorSettings,
+    how: Literal["put", "patch", "create", "ensure"],
+    *,
+    drop_accounts: bool = False,
+    launch: Launch | None = None,
+) -> Connector:
+    names.check_key(key)
+    layout = Layout(caller.project_id)
+    stored = find_connector(gateway, layout, key) if how == "patch" else gateway.records.get(layout.connectors[key])
+    if stored and how == "create":
+        raise Conflict(f"There is a connector with the key {key!r} already. Choose another.")
+    if stored and how == "ensure":
+        return stored.value
+    before = stored.value if stored else None
+    after = _with_settings(
+        before or Connector(key, generation=new_id(), display_name=key, provider_id=key), settings, launch
+    )
+    _check(gateway, after, settings)
+    if before and (before.url, before.auth) != (after.url, after.auth):
+        after = _start_afresh(gateway, layout, before, after, drop_accounts=drop_accounts)
+    after = _with_oauth_client(gateway, layout, after, settings.get("oauth"))
+    after, baseline = change_review.with_baseline(gateway, layout, before, after)
+    reindexes = before is not None and (before.generation, before.service) != (after.generation, after.service)
+    gateway.records.write(
+        layout.connectors[key].put(after, expect=version_of(stored)),
+        *_counts(gateway, layout, before, after),
+        *_own_account(gateway, layout, before, after, launch),
+        *([layout.inputs.add()] if reindexes else []),
+        *baseline,
+        layout.revision.add(),
+        *activity.entry(caller, "connector.update" if before else "connector.create", key),
+    )
+    jobs.follow_up(gateway, *_jobs(layout, before, after))
+    if reindexes:
+        jobs.follow_up_with_build(gateway, layout.project_id)
+    return after
+
+
+def _with_settings(connector: Connector, settings: ConnectorSettings, launch: Launch | None) -> Connector:
+    given: dict[str, Any] = dict(settings)
+    provider_id = given.get("provider_id", connector.provider_id) or connector.key
+    defaults = _DEFAULTS | {"provider_id": provider_id, "display_name": connector.key}
+    if known := providers().get(provider_id):
+        defaults |= {"display_name": known.name, "category": known.category, "description": known.description}
+    changes: dict[str, Any] = {
+        name: defaults[name] if value is None or name == "oauth" else value for name, value in given.items()
+    }
+    return replace(connector, **changes, command=launch.command if launch else connector.command)
+
+
+def _check(gateway: Gateway, connector: Connector, settings: ConnectorSettings) -> None:
+    if connector.command and (connector.url or connector.auth != "none"):
+        raise Conflict("This connector runs a local command, so it takes no url or auth. Delete it first.")
+    if connector.url is None and connector.auth != "none":
+        raise BadRequest(f"auth {connector.auth!r} needs a url. Without one, a connector is search-only.")
+    if settings.get("oauth") and connector.auth != "oauth":
+        raise BadRequest("oauth belongs with auth 'oauth'. Set that, or leave oauth out.")
+    if connector.url is not None and "url" in settings:
+        Guard(gateway.settings.upstream_reach).check_url(connector.url)
+
+
+def _start_afresh(
+    gateway: Gateway, layout: Layout, before: Connector, after: Connector, *, drop_accounts: bool
+) -> Connector:
+    """A credential goes only where it was meant to, so a new address or way to sign in is a new generation."""
+    if not drop_accounts and before.auth != "none" and gateway.records.scan(layout.syncs(before.generation), limit=1):
+        raise Conflict(
+            "Changing url or auth would delete this connector's accounts. "
+            "To do so, add dropAccounts=true to the query, or --drop-accounts to the command."
+        )
+    return replace(after, generation=new_id(), oauth=None, **_OF_ONE_GENERATION)
+
+
+def _with_oauth_client(
+    gateway: Gateway, layout: Layout, connector: Connector, given: OAuthSettings | None
+) -> Connector:
+    if given is None:
+        return connector
+    binding = account_secrets.client_binding(layout.project_id, connector)
+    sealed = gateway.vault.seal(given.client_secret, binding) if given.client_secret else None
+    return replace(connector, oauth=OAuthClient(given.client_id, sealed, given.scopes))
+
+
+def _counts(gateway: Gateway, layout: Layout, before: Connector | None, after: Connector) -> list[Write]:
+    if before:
+        dropped = before.latest_tool_count - after.latest_tool_count
+        return [layout.listed_tools.add(-dropped)] if dropped else []
+    count = gateway.records.count(layout.connector_count)
+    if count >= limits.CONNECTORS_PER_PROJECT:
+        raise Conflict(f"A project may have at most {limits.CONNECTORS_PER_PROJECT:,} connectors. Delete one first.")
+    return [layout.connector_count.add(expect=count)]
+
+
+def _own_account(
+    gateway: Gateway, layout: Layout, before: Connector | None, after: Connector, launch: Launch | None
+) -> list[Write]:
+    """A connector that needs no credential has one shared account, which holds a stdio server's environment."""
+    is_new = before is None or before.generation != after.generation
+    if after.auth != "none" or not (is_new or launch):
+        return []
+    stored = None if is_new else gateway.records.scan(layout.accounts(None, after.generation))[0]
+    account = stored.value if stored else Account(new_id("acct_"), after.key, after.generation, None, "Shared")
+    if launch:
+        account = account_secrets.with_secret(gateway, layout.project_id, account, json.dumps(dict(launch.environment)))
+    return accounts.rewrite(gateway, layout, stored, account) if stored else accounts.insert(layout, after, account)
+
+
+def _jobs(layout: Layout, before: Connector | None, after: Connector) -> list[Job]:
+    jobs: list[Job] = [] if after.kind == "search_only" else [RefreshConnector(layout.project_id, after.key)]
+    if before and before.generation != after.generation:
+        jobs.append(SweepProject(layout.project_id))
+    return jobs

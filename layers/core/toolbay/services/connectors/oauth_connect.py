@@ -1,0 +1,287 @@
+"""Connecting an account by OAuth: sending a person to the service, and taking them back.
+
+The two steps may run in different processes. Nothing about an account changes until the second has succeeded.
+"""
+
+import itertools
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+from urllib.parse import parse_qs
+
+from mcp.client.oauth import issuer_hash
+
+from toolbay.domain.accounts import Account
+from toolbay.domain.connectors import Connector, OAuthClient
+from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound, Unauthorized
+from toolbay.domain.grants import SignIn
+from toolbay.domain.ids import digest, new_id
+from toolbay.domain.jobs import RefreshAccount
+from toolbay.domain.keys import Caller
+from toolbay.domain.site import Site
+from toolbay.services import activity, jobs
+from toolbay.services.catalog import listing
+from toolbay.services.catalog.views import view_of
+from toolbay.services.connectors import accounts, configure
+from toolbay.services.connectors.lookup import accounts_open_to, find_connector, locate
+from toolbay.services.credentials import account_secrets, upstream_grants
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Write
+from toolbay.storage.records import retry_races
+from toolbay.storage.vault import Binding
+from toolbay.upstream.errors import SignInDenied, UpstreamError
+from toolbay.upstream.oauth import sign_in
+
+Reason = Literal["denied", "expired", "replayed", "unknown", "other_user", "other_browser", "changed", "service_error"]
+
+_SIGN_IN_SECONDS = 20 * 60
+_REMEMBERED_SECONDS = 24 * 3600
+_FIRST_SNAPSHOT_SECONDS = 5
+
+
+class SignInFailed(BadRequest):
+    """Nothing was connected. `reason` is for programs. `key` names the connector, if the sign-in was the user's."""
+
+    def __init__(self, reason: Reason, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.reason: Reason = reason
+        self.key = key
+
+
+@dataclass(frozen=True, slots=True)
+class Connected:
+    account: Account
+    has_tools: bool  # False if its first snapshot failed, or is still being taken
+
+
+def ensure_connector(gateway: Gateway, caller: Caller, key: str) -> Connector:
+    """The project's connector. A built-in provider that the listing offers is added first, for any member."""
+    if any(provider.id == key for provider in listing.providers_on_offer(view_of(gateway, caller))):
+        return configure.add_provider(gateway, caller, key)
+    return find_connector(gateway, Layout(caller.project_id), key).value
+
+
+def begin_sign_in(
+    gateway: Gateway,
+    caller: Caller,
+    site: Site,
+    key: str,
+    *,
+    label: str | None = None,
+    shared: bool = False,
+    account_id: str | None = None,
+) -> str:
+    """Gives the address at the service to send the person to. `key` may be a built-in provider's.
+
+    It is for a new account, which without a `label` gets the person's name there or a number. With `account_id`, that
+    account signs in again. Only the session that `caller` came with can finish. Raises `SignInFailed` for a fault of
+    the service's.
+    """
+    accounts.check_may_add(caller, shared=shared)
+    session_id, layout = _session_of(caller), Layout(caller.project_id)
+    label = accounts.clean_label(label) if label and label.strip() else None
+    connector = ensure_connector(gateway, caller, key)
+    if connector.auth != "oauth":
+        raise Conflict(f"This connector does not sign in by OAuth: its auth is {connector.auth!r}.")
+    if account_id:
+        _check_may_renew(caller, accounts.find_account(gateway, caller, key, account_id).account.value)
+    else:
+        accounts.check_room(gateway, layout, None if shared else caller.user, connector.generation)
+    started = _start(gateway, caller, site, connector)
+    pending = SignIn(
+        user=caller.user,
+        session_id=session_id,
+        key=key,
+        generation=connector.generation,
+        account_id=account_id or new_id("acct_"),
+        is_new=not account_id,
+        label=label,
+        shared=shared,
+        ends_at=time.time() + _SIGN_IN_SECONDS,
+        sealed=None,
+    )
+    pending = replace(pending, sealed=gateway.vault.seal(started.flow, _binding(layout, pending)))
+    slot = layout.sign_ins[digest(started.state.encode())]
+    gateway.records.write(slot.create(pending, expires_at=pending.ends_at + _REMEMBERED_SECONDS))
+    return started.url
+
+
+def finish_sign_in(gateway: Gateway, caller: Caller, site: Site, callback_url: str) -> Connected:
+    """For the route at `site.oauth_callback`. `callback_url` needs the path and the raw query that the browser sent.
+
+    It waits a few seconds for the account's first snapshot. Raises `SignInFailed`.
+    """
+    layout = Layout(caller.project_id)
+    pending, flow = _claim(gateway, caller, callback_url)
+    connector = gateway.records.value(layout.connectors[pending.key])
+    if connector is None or connector.generation != pending.generation:
+        raise SignInFailed("changed", "The connector was changed or deleted during the sign-in.", pending.key)
+    client = _client(gateway, layout, site, connector)
+    try:
+        granted = sign_in.finish(gateway.upstreams, str(connector.url), client, flow, callback_url)
+    except UpstreamError as error:
+        reason: Reason = "denied" if isinstance(error, SignInDenied) else "service_error"
+        raise SignInFailed(reason, str(error), pending.key) from None
+    account = _keep(gateway, caller, pending, granted)
+    return Connected(account, _wait_for_tools(gateway, caller, account))
+
+
+def client_metadata(site: Site) -> dict[str, Any]:
+    """The JSON to serve, without a key, at `site.oauth_client`. Authorization servers read it to know the gateway."""
+    return {
+        "client_id": site.oauth_client,
+        "client_name": "Toolbay",
+        "redirect_uris": [site.oauth_callback("cimd")],
+        "grant_types": ["authorization_code", "refresh_token"],
+        "response_types": ["code"],
+        "token_endpoint_auth_method": "none",
+    }
+
+
+def registered_callback(site: Site, connector: Connector) -> str | None:
+    """The redirect URI that an admin's own OAuth client needs. It is known once a sign-in has been begun."""
+    issuer = connector.oauth and connector.oauth.issuer
+    return site.oauth_callback(issuer_hash(issuer)) if issuer else None
+
+
+def _session_of(caller: Caller) -> str:
+    if caller.key is None:
+        raise Forbidden("A sign-in belongs to a browser. Open the connector in the dashboard.")
+    return caller.key.id
+
+
+def _check_may_renew(caller: Caller, account: Account) -> None:
+    if account.owner is None:
+        caller.must_be_admin()
+    elif account.owner != caller.user:
+        raise Forbidden("This is another user's account. Only they can sign in to it again.")
+
+
+def _binding(layout: Layout, pending: SignIn) -> Binding:
+    return Binding(layout.project_id, pending.generation, pending.account_id)
+
+
+def _client(gateway: Gateway, layout: Layout, site: Site, connector: Connector) -> sign_in.Client:
+    given = connector.oauth or OAuthClient()
+    binding = account_secrets.client_binding(layout.project_id, connector)
+    return sign_in.Client(
+        site.oauth_callback("{issuer_hash}"),
+        scopes=given.scopes,
+        id=given.client_id,
+        secret=given.sealed_secret and gateway.vault.open(given.sealed_secret, binding),
+        issuer=given.issuer,
+        document_url=site.oauth_client if site.url.startswith("https://") else None,
+        document_is_public=gateway.settings.table is not None,
+    )
+
+
+def _start(gateway: Gateway, caller: Caller, site: Site, connector: Connector) -> sign_in.Started:
+    layout = Layout(caller.project_id)
+    client = _client(gateway, layout, site, connector)
+    has_account = bool(accounts_open_to(gateway, caller, connector.generation))
+    try:
+        started = sign_in.start(gateway.upstreams, str(connector.url), client, fresh_login=has_account)
+    except UpstreamError as error:
+        raise SignInFailed("service_error", str(error), connector.key) from None
+    if client.id and client.issuer is None:
+        _pin_issuer(gateway, layout, connector, started.issuer)
+    return started
+
+
+@retry_races
+def _pin_issuer(gateway: Gateway, layout: Layout, connector: Connector, issuer: str) -> None:
+    """A server names its own authorization server, so one that turned bad could otherwise ask for the secret."""
+    stored = find_connector(gateway, layout, connector.key)
+    if connector.oauth and stored.value.oauth == connector.oauth:
+        pinned = replace(stored.value, oauth=replace(connector.oauth, issuer=issuer))
+        gateway.records.write(stored.replace(pinned), layout.revision.add())
+
+
+@retry_races
+def _claim(gateway: Gateway, caller: Caller, callback_url: str) -> tuple[SignIn, str]:
+    """Uses the sign-in up. A stranger's callback does not, so its owner can still finish."""
+    layout = Layout(caller.project_id)
+    state = parse_qs(callback_url.partition("?")[2]).get("state", [""])[0]
+    if (stored := gateway.records.get(layout.sign_ins[digest(state.encode(errors="replace"))])) is None:
+        raise SignInFailed("unknown", "This sign-in was not started in this project, or long ago. Start again.")
+    pending = stored.value
+    if pending.user != caller.user:
+        raise SignInFailed("other_user", "Another user started this sign-in, and only they can finish it.")
+    if pending.session_id != _session_of(caller):
+        raise SignInFailed("other_browser", "This sign-in was started in another browser or session.", pending.key)
+    if pending.sealed is None:
+        raise SignInFailed("replayed", "This sign-in has been used already.", pending.key)
+    if pending.ends_at <= time.time():
+        raise SignInFailed("expired", f"A sign-in expires after {_SIGN_IN_SECONDS // 60} minutes.", pending.key)
+    flow = gateway.vault.open(pending.sealed, _binding(layout, pending))
+    gateway.records.write(
+        stored.replace(replace(pending, sealed=None), expires_at=pending.ends_at + _REMEMBERED_SECONDS)
+    )
+    return pending, flow
+
+
+def _keep(gateway: Gateway, caller: Caller, pending: SignIn, granted: sign_in.Granted) -> Account:
+    layout, grant_id = Layout(caller.project_id), new_id()
+    grant = layout.grants[grant_id].create(gateway.vault.seal(granted.grant, _binding(layout, pending)))
+    try:
+        if not pending.is_new:
+            return _renew(gateway, caller, pending, granted, grant_id, grant)
+        label = pending.label or _free_label(gateway, caller, pending, granted.person)
+        owner = None if pending.shared else caller.user
+        account = Account(pending.account_id, pending.key, pending.generation, owner, label, grant_id=grant_id)
+        accounts.connect(gateway, caller, account, grant)
+    except (Conflict, NotFound, Unauthorized) as error:
+        if granted.has_own_client:
+            with suppress(UpstreamError):
+                sign_in.revoke(gateway.upstreams, granted.grant)
+        raise SignInFailed("changed", str(error), pending.key) from None
+    return account
+
+
+@retry_races
+def _renew(
+    gateway: Gateway, caller: Caller, pending: SignIn, granted: sign_in.Granted, grant_id: str, grant: Write
+) -> Account:
+    layout = Layout(caller.project_id)
+    if (found := locate(gateway, layout, pending.generation, pending.account_id)) is None:
+        raise NotFound("The account was removed during the sign-in.")
+    before = found.account.value
+    account = replace(before, grant_id=grant_id, active=True)
+    if granted.has_own_client:
+        parting, revocations = upstream_grants.give_up(layout, before)
+    else:
+        parting, revocations = [layout.grants[str(before.grant_id)].delete()], []
+    gateway.records.write(
+        *accounts.rewrite(gateway, layout, found.account, account),
+        grant,
+        *parting,
+        layout.revision_of(account.owner).add(),
+        *authentication.still_allowed(gateway, caller),
+        *activity.entry(caller, "account.sign_in", account.key, account_id=account.id),
+    )
+    jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id), *revocations)
+    return account
+
+
+def _free_label(gateway: Gateway, caller: Caller, pending: SignIn, person: str | None) -> str:
+    taken = {account.label for account in accounts_open_to(gateway, caller, pending.generation)}
+    numbered = (f"{person or 'Account'} {number}" for number in itertools.count(2 if person else 1))
+    return next(label for label in itertools.chain([person] if person else [], numbered) if label not in taken)
+
+
+def _wait_for_tools(gateway: Gateway, caller: Caller, account: Account) -> bool:
+    deadline = time.monotonic() + _FIRST_SNAPSHOT_SECONDS
+    while time.monotonic() < deadline:
+        view = view_of(gateway, authentication.renewed(gateway, caller)).connectors.get(account.key)
+        current = next((each for each in view.accounts if each.id == account.id), None) if view else None
+        if view is None or current is None:
+            break
+        if view.offer_of(current):
+            return True
+        if current.failed and not account.failed:
+            break
+        time.sleep(0.1)
+    return False

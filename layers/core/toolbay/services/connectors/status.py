@@ -1,0 +1,100 @@
+"""One connector in detail: its status, its accounts and how their syncing goes."""
+
+from dataclasses import dataclass
+
+from toolbay.domain import limits
+from toolbay.domain.accounts import Account, Sync, default_account
+from toolbay.domain.connectors import Connector
+from toolbay.domain.keys import Caller
+from toolbay.domain.results import encoded_size
+from toolbay.domain.tools import Tool
+from toolbay.domain.views import Status, status_of
+from toolbay.services.catalog import published
+from toolbay.services.catalog.views import tool_at, view_of
+from toolbay.services.connectors.lookup import accounts_open_to, find_connector
+from toolbay.services.gateway import Gateway
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import Page
+
+_SYNCS_COMPARED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectorReport:
+    connector: Connector
+    status: Status
+    sync: Sync | None
+
+
+@dataclass(frozen=True, slots=True)
+class AccountReport:
+    account: Account
+    is_default: bool  # for the caller
+    sync: Sync
+
+
+def inspect_connector(gateway: Gateway, caller: Caller, key: str) -> ConnectorReport:
+    caller.must_be_admin()
+    return report_on(gateway, caller, find_connector(gateway, Layout(caller.project_id), key).value)
+
+
+def report_on(gateway: Gateway, caller: Caller, connector: Connector) -> ConnectorReport:
+    """It reads this connector's records alone, so that importing 700 connectors does not read all of them 700 times.
+
+    `sync` is that of the caller's default account or, if they have none, the latest of someone else's.
+    """
+    layout = Layout(caller.project_id)
+    syncs = layout.syncs(connector.generation)
+    if default := _default(gateway, caller, accounts_open_to(gateway, caller, connector.generation)):
+        sync = gateway.records.value(syncs[default.id])
+    else:
+        others = gateway.records.page(syncs, None, _SYNCS_COMPARED, backward=True).values
+        sync = max(others, key=lambda each: each.at or 0, default=None)
+    # The status is read last, so that it is never older than the sync beside it.
+    roster = published.roster_of(gateway, caller.project_id, gateway.records.value(layout.publication))
+    return ConnectorReport(connector, status_of(accounts_open_to(gateway, caller, connector.generation), roster), sync)
+
+
+def list_tools(gateway: Gateway, caller: Caller, key: str, start: int) -> Page[Tool]:
+    """The full definitions of the connector's tools in the caller's view, as many as one answer holds."""
+    caller.must_be_admin()
+    find_connector(gateway, Layout(caller.project_id), key)
+    view = view_of(gateway, caller)
+    tools: list[Tool] = []
+    size = 0
+    for row in view.connectors[key].rows[start:] if key in view.connectors else ():
+        tool = tool_at(gateway, view, row)
+        if (size := size + encoded_size(tool.definition)) > limits.ENCODED_ANSWER_BYTES:
+            return Page(tools, str(start + len(tools)))
+        tools.append(tool)
+    return Page(tools, None)
+
+
+def list_accounts(gateway: Gateway, caller: Caller, key: str, cursor: str | None, limit: int) -> Page[AccountReport]:
+    """A member's own and the shared ones, or for an admin everyone's. Oldest first."""
+    layout = Layout(caller.project_id)
+    connector = find_connector(gateway, layout, key).value
+    syncs = layout.syncs(connector.generation)
+    open_to_caller = accounts_open_to(gateway, caller, connector.generation)
+    if caller.is_admin:
+        page = gateway.records.page(syncs, cursor, limit)
+    else:
+        later = sorted(account.id for account in open_to_caller if account.id > (cursor or ""))
+        found = gateway.records.get_many([syncs[account_id] for account_id in later[:limit]])
+        page = Page([each.value for each in found], later[limit - 1] if len(later) > limit else None)
+    sync_of = {sync.account_id: sync for sync in page.values}
+    accounts = [each.value for each in gateway.records.get_many([layout.account_of(sync) for sync in page.values])]
+    default = _default(gateway, caller, open_to_caller)
+    return Page([AccountReport(each, each == default, sync_of[each.id]) for each in accounts], page.cursor)
+
+
+def is_default(gateway: Gateway, caller: Caller, account: Account) -> bool:
+    default = _default(gateway, caller, accounts_open_to(gateway, caller, account.generation))
+    return default is not None and default.id == account.id
+
+
+def _default(gateway: Gateway, caller: Caller, accounts: list[Account]) -> Account | None:
+    if not accounts:
+        return None
+    chosen = gateway.records.value(Layout(caller.project_id).defaults(caller.user)[accounts[0].generation])
+    return default_account(accounts, chosen)

@@ -1,0 +1,57 @@
+"""A connector's tools with the reason why each is hidden, and switching one off or on."""
+
+from dataclasses import dataclass, replace
+
+from toolbay.domain.keys import Caller
+from toolbay.domain.policy import Refusal
+from toolbay.domain.tools import Tool
+from toolbay.domain.views import ConnectorView, View
+from toolbay.services import activity
+from toolbay.services.catalog import published
+from toolbay.services.connectors.lookup import find_connector
+from toolbay.services.gateway import Gateway
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import retry_races
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    tool: Tool
+    is_read_only: bool
+    refusal: Refusal | None
+    in_view: bool
+
+
+def switches_of(gateway: Gateway, caller: Caller, view: View, owner: ConnectorView) -> list[Switch]:
+    """By name. A member gets their view. An admin also gets what policy hides, and needs no account of their own."""
+    connector, usable = owner.connector, frozenset(owner.rows)
+    digests = [offer.snapshot for offer in owner.offers]
+    if caller.is_admin and connector.latest_snapshot:
+        digests.append(connector.latest_snapshot)
+    found: dict[str, Switch] = {}
+    for digest in dict.fromkeys(digests):
+        rows = view.roster.rows(connector.generation, digest)
+        tools = published.snapshot_of(gateway, caller.project_id, digest).tools if rows else {}
+        for row in rows or ():
+            name = view.roster.names[row]
+            if row in usable or (caller.is_admin and name not in found):
+                found[name] = Switch(
+                    tools[name], owner.policy.is_read_only(row), owner.policy.refusal(row), row in usable
+                )
+    return [found[name] for name in sorted(found)]
+
+
+@retry_races
+def switch_tool(gateway: Gateway, caller: Caller, key: str, name: str, *, on: bool) -> None:
+    """It changes that one name in the lists, so two admins at once do not undo each other."""
+    caller.must_be_manager()
+    layout = Layout(caller.project_id)
+    stored = find_connector(gateway, layout, key)
+    disabled, enabled = [each for each in stored.value.disabled_tools if each != name], stored.value.enabled_tools
+    if not on:
+        disabled.append(name)
+    elif enabled is not None and name not in enabled:
+        enabled = (*enabled, name)
+    changed = replace(stored.value, disabled_tools=tuple(disabled), enabled_tools=enabled)
+    logged = activity.entry(caller, "tool.enable" if on else "tool.disable", key, subject=name)
+    gateway.records.write(stored.replace(changed), layout.revision.add(), *logged)

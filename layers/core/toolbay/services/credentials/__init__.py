@@ -1,0 +1,1 @@
+"""The secrets that accounts send upstream, sealed at rest."""

@@ -1,0 +1,73 @@
+"""An account's secrets: sealing them, and opening them for the MCP client."""
+
+import json
+import time
+from dataclasses import dataclass, replace
+
+from toolbay.domain.accounts import Account, Dialect
+from toolbay.domain.connectors import Connector
+from toolbay.services.credentials.upstream_grants import SealedGrant
+from toolbay.services.gateway import Gateway
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import Slot
+from toolbay.storage.vault import Binding
+from toolbay.upstream.targets import Target
+
+_SESSION_SECONDS = 7 * 24 * 3600
+
+
+def identity_of(project_id: str, generation: str, account_id: str) -> str:
+    return f"{project_id}/{generation}/{account_id}"
+
+
+def binding_of(project_id: str, account: Account) -> Binding:
+    return Binding(project_id, account.generation, account.id)
+
+
+def client_binding(project_id: str, connector: Connector) -> Binding:
+    """For the secret of the connector's own OAuth client."""
+    return Binding(project_id, connector.generation, "oauth-client")
+
+
+def with_secret(gateway: Gateway, project_id: str, account: Account, secret: str) -> Account:
+    return replace(account, sealed=gateway.vault.seal(secret, binding_of(project_id, account)))
+
+
+def target_of(gateway: Gateway, project_id: str, connector: Connector, account: Account) -> Target:
+    binding = binding_of(project_id, account)
+    secrets = json.loads(gateway.vault.open(account.sealed, binding)) if account.sealed else {}
+    session = _SealedSession(gateway, Layout(project_id).upstream_sessions[account.id], binding)
+    identity = identity_of(project_id, account.generation, account.id)
+    grant = None
+    if account.grant_id:
+        grant = SealedGrant(gateway, account.grant_id, binding, connector.oauth, client_binding(project_id, connector))
+    return Target(identity, connector, secrets, _pinned(connector, account), session, grant)
+
+
+def _pinned(connector: Connector, account: Account) -> Dialect | None:
+    """A server that failed may have been upgraded, and an admin's setting outranks what was negotiated."""
+    dialect = account.dialect
+    if dialect is None or account.failed:
+        return None
+    transport_fits = connector.transport in ("auto", dialect.transport) or dialect.transport == "stdio"
+    is_legacy = dialect.revision < "2026"
+    protocol_fits = connector.protocol in ("auto", dialect.revision) or (connector.protocol == "legacy" and is_legacy)
+    return dialect if transport_fits and protocol_fits else None
+
+
+@dataclass(frozen=True, slots=True)
+class _SealedSession:
+    gateway: Gateway
+    slot: Slot[str]
+    binding: Binding
+
+    def load(self) -> str | None:
+        sealed = self.gateway.records.value(self.slot)
+        return sealed and self.gateway.vault.open(sealed, self.binding)
+
+    def save(self, value: str | None) -> None:
+        if value is None:
+            self.gateway.records.write(self.slot.delete())
+        else:
+            sealed = self.gateway.vault.seal(value, self.binding)
+            self.gateway.records.write(self.slot.put(sealed, expires_at=time.time() + _SESSION_SECONDS))

@@ -1,0 +1,93 @@
+"""OAuth grants at rest, and their revocation once no account needs them.
+
+A grant is a record of its own, so that refreshing its tokens disturbs no reader's cache. Each sign-in makes a new one.
+"""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+
+from toolbay.domain.accounts import Account
+from toolbay.domain.connectors import OAuthClient
+from toolbay.domain.grants import Revocation
+from toolbay.domain.jobs import RevokeGrant
+from toolbay.services.gateway import Gateway
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Raced, Write
+from toolbay.storage.vault import Binding
+from toolbay.upstream.errors import UpstreamError
+
+logger = logging.getLogger(__name__)
+
+_FIRST_RETRY_SECONDS = 60
+_MOST_TRIES = 12  # each wait is twice the last, so these span about a day and a half
+
+
+@dataclass(frozen=True, slots=True)
+class SealedGrant:
+    """The MCP client's `GrantStore`."""
+
+    gateway: Gateway
+    id: str
+    binding: Binding
+    client: OAuthClient | None
+    client_binding: Binding
+
+    def get(self) -> str | None:
+        sealed = self.gateway.records.value(Layout(self.binding.project).grants[self.id])
+        return sealed and self.gateway.vault.open(sealed, self.binding)
+
+    def compare_and_set(self, expected: str | None, value: str | None) -> bool:
+        """It never makes a grant, so a refresh that ends late cannot bring back one that was removed."""
+        records, vault = self.gateway.records, self.gateway.vault
+        stored = records.get(Layout(self.binding.project).grants[self.id])
+        if stored is None or vault.open(stored.value, self.binding) != expected:
+            return False
+        try:
+            records.write(stored.delete() if value is None else stored.replace(vault.seal(value, self.binding)))
+        except Raced:
+            return False
+        return True
+
+    def client_secret(self, client_id: str) -> str | None:
+        if self.client and self.client.client_id == client_id and self.client.sealed_secret:
+            return self.gateway.vault.open(self.client.sealed_secret, self.client_binding)
+        return None
+
+
+def give_up(layout: Layout, account: Account | None) -> tuple[list[Write], list[RevokeGrant]]:
+    """Writes for the transaction that parts an account from its grant, and jobs to queue after it."""
+    if account is None or account.grant_id is None:
+        return [], []
+    revocation = Revocation(account.grant_id, account.generation, account.id)
+    return [layout.revocations[account.grant_id].put(revocation)], [RevokeGrant(layout.project_id, account.grant_id)]
+
+
+def revocations_due(gateway: Gateway, project_id: str) -> list[RevokeGrant]:
+    waiting = gateway.records.values(Layout(project_id).revocations)
+    return [RevokeGrant(project_id, each.grant_id) for each in waiting if each.due <= time.time()]
+
+
+def revoke_grant(gateway: Gateway, job: RevokeGrant) -> None:
+    layout, records = Layout(job.project_id), gateway.records
+    slot, grant = layout.revocations[job.grant_id], layout.grants[job.grant_id]
+    revocation = records.value(slot)
+    if revocation is None or revocation.due > time.time():
+        return
+    try:
+        _tell_server(gateway, layout, revocation)
+    except UpstreamError as error:
+        if revocation.failures + 1 < _MOST_TRIES:
+            due = time.time() + _FIRST_RETRY_SECONDS * 2**revocation.failures
+            records.write(slot.put(replace(revocation, due=due, failures=revocation.failures + 1)))
+            return
+        logger.warning("The grant of account %s is deleted, but could not be revoked: %s", revocation.account_id, error)
+    records.write(slot.delete(), grant.delete())
+
+
+def _tell_server(gateway: Gateway, layout: Layout, revocation: Revocation) -> None:
+    from toolbay.upstream.oauth import sign_in  # it imports the MCP SDK, which removing an account must not wait for
+
+    if sealed := gateway.records.value(layout.grants[revocation.grant_id]):
+        binding = Binding(layout.project_id, revocation.generation, revocation.account_id)
+        sign_in.revoke(gateway.upstreams, gateway.vault.open(sealed, binding))

@@ -1,0 +1,1 @@
+"""Who is calling: projects, keys, and the check of a key."""

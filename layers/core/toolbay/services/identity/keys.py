@@ -1,0 +1,114 @@
+"""Making, listing and revoking keys."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from toolbay.domain.errors import Conflict, Forbidden, NotFound
+from toolbay.domain.keys import Caller, Key, KeyKind, Role, Token, new_key_id
+from toolbay.domain.projects import User
+from toolbay.services import activity
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Check, Put
+from toolbay.storage.records import Page, Stored, retry_races
+
+
+@dataclass(frozen=True, slots=True)
+class Minted:
+    """A key that exists once its writes are made. Its token is shown once, and never stored."""
+
+    key: Key
+    token: Token
+    writes: tuple[Put, ...]
+
+
+def mint(project_id: str, user: str, role: Role, *, parents: tuple[str, ...] = (), **fields: Any) -> Minted:
+    """`fields` are the other fields of `Key`."""
+    token = Token.new(project_id, new_key_id(user), parents)
+    key = Key(token.key_id, user, role, token.secret_hash, time.time(), parents=parents, **fields)
+    layout = Layout(project_id)
+    stored = layout.keys()[key.id].create(key, expires_at=key.expires_at)
+    return Minted(key, token, (stored, layout.user(user).put(User(user))))
+
+
+@retry_races
+def create_key(
+    gateway: Gateway,
+    caller: Caller,
+    user: str,
+    *,
+    role: Role = "member",
+    read_only: bool = False,
+    expires_in: int | None = None,
+    name: str = "",
+) -> Minted:
+    caller.must_be_writer()
+    if not caller.is_admin and (user != caller.user or role != "member"):
+        raise Forbidden("A member may make only member keys, and only for their own user.")
+    if caller.key and not caller.key.makes_keys:
+        raise Forbidden("A key that expires makes no keys. Use one that does not expire.")
+    if days := caller.key and caller.key.vouched_days:
+        # The provider is not asked again, so nothing may outlast its word, or escape the deletion of this user.
+        if user != caller.user or role != "member":
+            raise Forbidden("A company sign-in makes only member keys for its own user. Use an admin key for others.")
+        longest = math.ceil(days * 24 * 3600)
+        expires_in = min(expires_in or longest, longest)
+    expires_at = None if expires_in is None else time.time() + expires_in
+    minted = mint(
+        caller.project_id, user, role, name=name, read_only=read_only, expires_at=expires_at, makes_keys=not expires_at
+    )
+    logged = activity.entry(caller, "key.create", subject=minted.key.id)
+    gateway.records.write(*minted.writes, *authentication.still_allowed(gateway, caller), *logged)
+    return minted
+
+
+def list_keys(
+    gateway: Gateway, caller: Caller, cursor: str | None, limit: int, kinds: tuple[KeyKind, ...] = ("api",)
+) -> Page[Key]:
+    """A member's own, or for an admin everyone's."""
+    shelf = Layout(caller.project_id).keys(None if caller.is_admin else caller.user)
+    found: list[Key] = []
+    while True:  # sessions and access tokens lie among the keys
+        page = gateway.records.page(shelf, cursor, max(limit, 100))
+        found += [key for key in page.values if key.kind in kinds and _has_its_parents(gateway, caller, key)]
+        if len(found) > limit:
+            return Page(found[:limit], found[limit - 1].id.removeprefix(shelf.prefix))
+        if (cursor := page.cursor) is None:
+            return Page(found, None)
+
+
+def _has_its_parents(gateway: Gateway, caller: Caller, key: Key) -> bool:
+    shelf = Layout(caller.project_id).keys()
+    return len(gateway.records.get_many([shelf[parent] for parent in key.parents])) == len(key.parents)
+
+
+@retry_races
+def revoke_key(gateway: Gateway, caller: Caller, key_id: str) -> None:
+    """Whatever names it as a parent ends with it."""
+    caller.must_be_writer()
+    if caller.key and caller.key.kind == "access":
+        raise Forbidden("A connected client was given tools, not keys. Revoke a key in the dashboard.")
+    layout = Layout(caller.project_id)
+    key = gateway.records.get(layout.keys()[key_id])
+    if key is None or not (caller.is_admin or key.value.user == caller.user):
+        raise NotFound("There is no key with that id. GET /v1/keys lists them.")
+    successor = another_master_key(gateway, layout, [key])
+    gateway.records.write(key.delete(), *successor, *activity.entry(caller, "key.revoke", subject=key_id))
+
+
+def another_master_key(gateway: Gateway, layout: Layout, leaving: list[Stored[Key]]) -> list[Check]:
+    """The condition that a project keeps a key that can make every other."""
+    if not any(_is_master(key.value) for key in leaving):
+        return []
+    leaving_ids = {key.value.id for key in leaving}
+    for key in gateway.records.scan(layout.keys()):
+        if _is_master(key.value) and key.value.id not in leaving_ids:
+            return [key.unchanged()]
+    raise Conflict("This would remove the project's last admin key that does not expire. Make another one first.")
+
+
+def _is_master(key: Key) -> bool:
+    return key.kind == "api" and key.role == "admin" and key.makes_keys and not key.read_only

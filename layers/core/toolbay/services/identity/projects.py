@@ -1,0 +1,77 @@
+"""Making a project, and its settings."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypedDict, Unpack
+
+from toolbay.domain.errors import BadRequest, NotFound
+from toolbay.domain.keys import Caller, Token
+from toolbay.domain.projects import Project
+from toolbay.domain.site import origin_of
+from toolbay.services import activity
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity.keys import mint
+from toolbay.storage.layout import PROJECT_IDS, Layout
+from toolbay.storage.records import Records, Stored, retry_races
+
+FIRST_USER = "admin"
+
+
+class ProjectChanges(TypedDict, total=False):
+    name: str
+    public: bool
+    catalog: bool
+    return_origins: tuple[str, ...]
+
+
+def create_project(records: Records, name: str) -> Token:
+    """Gives its first admin key. It takes the table itself, as no key may make a project."""
+    if not 0 < len(name.strip()) <= 200 or not name.isprintable():
+        raise BadRequest("A project's name must be one line of 1 to 200 characters.")
+    project = Project(str(uuid.uuid4()), name.strip())
+    admin = mint(project.id, FIRST_USER, "admin", name="First admin key", makes_keys=True)
+    records.write(PROJECT_IDS[project.id].create(project.id), Layout(project.id).project.create(project), *admin.writes)
+    return admin.token
+
+
+def get_project(gateway: Gateway, caller: Caller) -> Project:
+    caller.must_be_admin()
+    return stored_project(gateway, caller.project_id).value
+
+
+def is_indexing(gateway: Gateway, project_id: str) -> bool:
+    """Whether a change has been made that the index has not taken in yet."""
+    layout = Layout(project_id)
+    inputs = gateway.records.count(layout.inputs)
+    publication = gateway.records.value(layout.publication)
+    return inputs > (publication.inputs if publication else 0)
+
+
+@retry_races
+def update_project(gateway: Gateway, caller: Caller, **changes: Unpack[ProjectChanges]) -> Project:
+    caller.must_be_manager()
+    stored = stored_project(gateway, caller.project_id)
+    project = replace(stored.value, **changes)
+    project = replace(project, return_origins=_origins(project.return_origins))
+    logged = activity.entry(caller, "project.update", subject=", ".join(sorted(changes)))
+    gateway.records.write(stored.replace(project), Layout(project.id).revision.add(), *logged)
+    return project
+
+
+def stored_project(gateway: Gateway, project_id: str) -> Stored[Project]:
+    if (project := gateway.records.get(Layout(project_id).project)) is None:
+        raise NotFound("There is no project with that id.")
+    return project
+
+
+def _origins(given: Sequence[str]) -> tuple[str, ...]:
+    origins = []
+    for position, text in enumerate(given):
+        origin = origin_of(text)
+        if origin is None or any(sign in text.partition("://")[2].removesuffix("/") for sign in "/?#*"):
+            raise BadRequest(
+                f"returnOrigins[{position}] must be an origin with no path, as in https://app.example.com."
+            )
+        origins.append(origin)
+    return tuple(dict.fromkeys(origins))

@@ -1,0 +1,1 @@
+"""Background work that turns a project's snapshots into its published index."""

@@ -1,0 +1,74 @@
+"""Keeping out of the index a snapshot that is lost or would pass a limit. Its account fails alone."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from toolbay.domain.accounts import Account
+from toolbay.domain.jobs import RefreshAccount
+from toolbay.domain.publication import Publication
+from toolbay.domain.quota import Quota
+from toolbay.domain.roster import ROSTER_FORMAT, Roster
+from toolbay.domain.snapshots import Snapshot, TooManyTools
+from toolbay.services import jobs
+from toolbay.services.catalog import published
+from toolbay.services.connectors.lookup import locate
+from toolbay.services.gateway import Gateway
+from toolbay.services.indexing.plan import Plan
+from toolbay.services.refresh import save
+from toolbay.storage.archive import Damaged
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import retry_races
+
+_LOST = "The stored snapshot was lost. A server is asked again; for a search-only connector, upload it again."
+
+
+def turn_away(
+    gateway: Gateway, layout: Layout, plan: Plan, loaded: Mapping[str, Snapshot], publication: Publication | None
+) -> bool:
+    """Says whether any account was sent back to its previous snapshot."""
+    roster = _published_roster(gateway, layout.project_id, publication)
+    quota, refused = Quota(), False
+    for account in sorted(plan.accounts, key=lambda account: _precedence(account, roster)):
+        if (snapshot := loaded.get(account.snapshots[0])) is None:
+            drop_lost_snapshot(gateway, layout, account)
+            refused = True
+            continue
+        try:
+            quota.admit(account, snapshot)
+        except TooManyTools as error:
+            _roll_back(gateway, layout, account, str(error))
+            refused = True
+    return refused
+
+
+def drop_lost_snapshot(gateway: Gateway, layout: Layout, account: Account) -> None:
+    _roll_back(gateway, layout, account, _LOST)
+    jobs.follow_up(gateway, RefreshAccount(layout.project_id, account.generation, account.id))
+
+
+def _published_roster(gateway: Gateway, project_id: str, publication: Publication | None) -> Roster:
+    try:
+        state = publication and gateway.archive(project_id).index_state(publication.roster, ROSTER_FORMAT)[0]
+    except Damaged:
+        state = None
+    return Roster(state) if state else published.EMPTY_ROSTER
+
+
+def _precedence(account: Account, roster: Roster) -> tuple[bool, bool, bool, str]:
+    """Those who are in the index keep their place, so it is the newcomer who meets a limit."""
+    absent = [roster.rows(account.generation, digest) is None for digest in account.snapshots]
+    return absent[0], all(absent), account.owner is not None, account.id
+
+
+@retry_races
+def _roll_back(gateway: Gateway, layout: Layout, refused: Account, reason: str) -> None:
+    found = locate(gateway, layout, refused.generation, refused.id)
+    if found is None or found.account.value.snapshots[:1] != refused.snapshots[:1]:
+        return
+    account, sync = found.account.value, found.sync.value
+    gateway.records.write(
+        found.account.replace(replace(account, snapshots=account.snapshots[1:], failed=True)),
+        found.sync.replace(save.failed(gateway, sync, sync.finished, reason)),
+        layout.revision_of(account.owner).add(),
+        layout.inputs.add(),
+    )

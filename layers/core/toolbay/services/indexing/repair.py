@@ -1,0 +1,71 @@
+"""The index's self-healing: one that is behind, missing, damaged or of another format is built again."""
+
+from contextlib import suppress
+
+from toolbay.domain.jobs import EmbedTools, TendIndex
+from toolbay.domain.publication import Publication
+from toolbay.domain.roster import ROSTER_FORMAT
+from toolbay.search.index import INDEX_FORMAT
+from toolbay.search.vectors import VECTORS_FORMAT
+from toolbay.services import jobs
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import projects
+from toolbay.services.indexing import build, garbage, quotas
+from toolbay.services.indexing.plan import read_plan
+from toolbay.storage.archive import Archive, Damaged
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Raced
+
+
+def tend(gateway: Gateway, job: TendIndex) -> None:
+    layout, archive = Layout(job.project_id), gateway.archive(job.project_id)
+    if job.suspect:
+        _drop_lost_snapshots(gateway, layout, archive)
+    publication = gateway.records.value(layout.publication)
+    if publication and not _is_intact(archive, publication, thorough=job.suspect):
+        build.build(gateway, layout, even_if_same=True)
+    elif projects.is_indexing(gateway, job.project_id):
+        build.build(gateway, layout)
+    if gateway.model and publication:
+        _tend_vectors(gateway, layout, archive, publication, thorough=job.suspect)
+    with suppress(Raced):
+        garbage.collect(gateway, layout)
+
+
+def _is_intact(archive: Archive, publication: Publication, *, thorough: bool) -> bool:
+    """The index itself is large, so it is read only after a reader has complained."""
+    if not _opens(archive, publication.roster, ROSTER_FORMAT):
+        return False
+    if thorough:
+        return _opens(archive, publication.index, INDEX_FORMAT)
+    return archive.name("indexes", publication.index) in archive.names(["indexes"])
+
+
+def _opens(archive: Archive, digest: str, state_format: int) -> bool:
+    try:
+        archive.index_state(digest, state_format)
+    except Damaged:
+        return False
+    return True
+
+
+def _drop_lost_snapshots(gateway: Gateway, layout: Layout, archive: Archive) -> None:
+    accounts = read_plan(gateway, layout).accounts
+    for digest in {account.snapshots[0] for account in accounts}:
+        try:
+            archive.snapshot(digest)
+        except Damaged:
+            for account in accounts:
+                if account.snapshots[0] == digest:
+                    quotas.drop_lost_snapshot(gateway, layout, account)
+
+
+def _tend_vectors(
+    gateway: Gateway, layout: Layout, archive: Archive, publication: Publication, *, thorough: bool
+) -> None:
+    embedding = gateway.records.get(layout.embedding)
+    if embedding and thorough and not _opens(archive, embedding.value.vectors, VECTORS_FORMAT):
+        gateway.records.write(embedding.slot.delete(), layout.revision.add())
+        embedding = None
+    if not (embedding and embedding.value.complete and embedding.value.index == publication.index):
+        jobs.follow_up(gateway, EmbedTools(layout.project_id))

@@ -1,0 +1,1 @@
+"""The gateway as the OAuth authorization server of its MCP clients."""

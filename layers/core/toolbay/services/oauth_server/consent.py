@@ -1,0 +1,108 @@
+"""A client's request for access, and a person's answer to it."""
+
+import re
+import time
+from dataclasses import dataclass
+
+from toolbay.domain.clients import Client, Consent
+from toolbay.domain.errors import Unauthorized
+from toolbay.domain.keys import Caller
+from toolbay.domain.site import Site
+from toolbay.services import activity
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication
+from toolbay.services.identity.keys import mint
+from toolbay.services.oauth_server import clients, redirects
+from toolbay.services.oauth_server.protocol import Parameters, Refusal, issuer_of
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import retry_races
+from toolbay.storage.sign_in_layout import consents
+
+_CODE_SECONDS = 5 * 60
+_CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class WayBack:
+    """A client, and an address that is known to be one of its own."""
+
+    client: Client
+    redirect_uri: str
+    state: str | None
+    issuer: str
+
+    def carrying(self, fields: dict[str, str]) -> str:
+        state = {"state": self.state} if self.state else {}
+        return redirects.with_fields(self.redirect_uri, fields | state | {"iss": self.issuer})
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """The most that a person can give this client."""
+
+    way_back: WayBack
+    challenge: str
+    read_only: bool
+    ends_at: float
+
+
+def find_way_back(gateway: Gateway, site: Site, parameters: Parameters) -> WayBack:
+    """A refusal from here is for the person's eyes, as there is nowhere safe to send it."""
+    client = clients.find(gateway, parameters.require("client_id"))
+    first, *others = client.redirect_uris
+    uri = parameters.require("redirect_uri") if others else parameters.get("redirect_uri") or first
+    if not redirects.is_among(uri, client.redirect_uris):
+        raise Refusal("invalid_request", "redirect_uri is not one that this client registered.")
+    if not redirects.is_usable(uri, gateway.settings.app_schemes):
+        raise Refusal("invalid_request", redirects.SCHEME_NOT_ALLOWED)
+    return WayBack(client, uri, parameters.get("state"), issuer_of(site))
+
+
+def make_offer(gateway: Gateway, caller: Caller, site: Site, way_back: WayBack, parameters: Parameters) -> Offer:
+    """A refusal from here is for the client."""
+    if parameters.require("response_type") != "code":
+        raise Refusal("unsupported_response_type", "response_type must be code.")
+    challenge = parameters.require("code_challenge")
+    if parameters.get("code_challenge_method") != "S256" or not _CHALLENGE.fullmatch(challenge):
+        raise Refusal("invalid_request", "code_challenge_method must be S256, with a code_challenge of 43 characters.")
+    parameters.check_resources(site)
+    return Offer(way_back, challenge, caller.read_only or parameters.asks_only_to_read, _latest_end(gateway, caller))
+
+
+@retry_races
+def approve(gateway: Gateway, caller: Caller, offer: Offer, *, read_only: bool) -> str:
+    """Gives the address that takes the code to the client. The code is a key, so it ends as other keys do."""
+    client = offer.way_back.client
+    expires_at = min(time.time() + _CODE_SECONDS, offer.ends_at)
+    code = mint(
+        caller.project_id,
+        caller.user,
+        "member",
+        kind="code",
+        name=client.name,
+        parents=_keys_behind(caller),
+        read_only=read_only or offer.read_only,
+        expires_at=expires_at,
+    )
+    consent = Consent(client.id, offer.way_back.redirect_uri, offer.challenge, offer.ends_at)
+    gateway.records.write(
+        *code.writes,
+        consents(caller.project_id)[code.key.id].create(consent, expires_at=expires_at),
+        *authentication.still_allowed(gateway, caller),
+        *activity.entry(caller, "client.approve", subject=client.name),
+    )
+    return offer.way_back.carrying({"code": code.token.text})
+
+
+def _keys_behind(caller: Caller) -> tuple[str, ...]:
+    """Not the session itself: signing out of the dashboard leaves clients connected."""
+    return caller.key.parents if caller.key else ()
+
+
+def _latest_end(gateway: Gateway, caller: Caller) -> float:
+    shelf, ids = Layout(caller.project_id).keys(), _keys_behind(caller)
+    behind = [stored.value for stored in gateway.records.get_many([shelf[each] for each in ids])]
+    if len(behind) < len(ids):
+        raise Unauthorized("The key that you signed in with has just been revoked.")
+    longest = time.time() + gateway.settings.grant_days * 24 * 3600
+    return min([longest, *(key.expires_at for key in behind if key.expires_at)])

@@ -1,0 +1,150 @@
+"""Exchanging a code, refreshing and revoking.
+
+A refresh token is its grant's own token, a dot, and a secret that works once. The first part proves that the token was
+really issued, so a second part that is not the current one means that two parties hold the grant.
+"""
+
+import hmac
+import re
+import secrets
+import time
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
+
+from toolbay.domain.clients import Consent, Rotation
+from toolbay.domain.errors import Unauthorized
+from toolbay.domain.ids import digest
+from toolbay.domain.keys import Caller, Key, KeyKind
+from toolbay.services import activity
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication
+from toolbay.services.identity.keys import Minted, mint
+from toolbay.services.oauth_server import clients
+from toolbay.services.oauth_server.protocol import Parameters, Refusal
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import Shelf, Stored, retry_races
+from toolbay.storage.sign_in_layout import consents, rotations
+
+R = TypeVar("R", Consent, Rotation)
+
+_ACCESS_SECONDS = 3600
+_IDLE_SECONDS = 14 * 24 * 3600
+_VERIFIER = re.compile(r"[\w.~-]{43,128}", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Issued:
+    access: Minted
+    refresh_token: str = field(repr=False)
+
+
+@retry_races
+def exchange(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued:
+    code, verifier = parameters.require("code"), parameters.require("code_verifier")
+    caller, stored = _held(gateway, code, "code")
+    key = stored.value
+    beside = _issued_to(gateway, client_id, consents(caller.project_id), key.id)
+    consent = beside.value
+    if not (
+        _VERIFIER.fullmatch(verifier) and hmac.compare_digest(create_s256_code_challenge(verifier), consent.challenge)
+    ):
+        raise Refusal("invalid_grant", "code_verifier does not match the code_challenge.")
+    if parameters.get("redirect_uri") not in (None, consent.redirect_uri):  # OAuth 2.1 clients leave it out
+        raise Refusal("invalid_grant", "redirect_uri is not the one that the code was sent to.")
+    if consent.grant_id:  # checked last, so that someone who only saw the code cannot end the grant
+        _end(gateway, caller, consent.grant_id, "client.reuse")
+        raise Refusal("invalid_grant", "This code was used before, so its grant has ended. Sign in again.")
+    grant = _child(caller, key, "grant", key.parents, consent.ends_at)
+    issued, rotation = _issue(caller, grant.key, grant.token.text, client_id, read_only=key.read_only)
+    gateway.records.write(
+        stored.unchanged(),
+        beside.replace(replace(consent, grant_id=grant.key.id), expires_at=key.expires_at),
+        rotations(caller.project_id)[grant.key.id].create(rotation, expires_at=consent.ends_at),
+        Layout(caller.project_id).keys()[grant.key.id].create(grant.key, expires_at=_kept_until(grant.key)),
+        *issued.access.writes,
+        *clients.keep(gateway, client_id, consent.ends_at),
+    )
+    return issued
+
+
+@retry_races
+def refresh(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued:
+    grant_token, _, secret = parameters.require("refresh_token").partition(".")
+    caller, stored = _held(gateway, grant_token, "grant")
+    grant = stored.value
+    beside = _issued_to(gateway, client_id, rotations(caller.project_id), grant.id)
+    if not hmac.compare_digest(digest(secret.encode()), beside.value.secret_hash):
+        _end(gateway, caller, grant.id, "client.reuse")
+        raise Refusal("invalid_grant", "This refresh token was used before, so its grant has ended. Sign in again.")
+    read_only = grant.read_only or parameters.asks_only_to_read
+    issued, rotation = _issue(caller, grant, grant_token, client_id, read_only=read_only)
+    rotated = beside.replace(rotation, expires_at=grant.expires_at)
+    gateway.records.write(stored.replace(grant, expires_at=_kept_until(grant)), rotated, *issued.access.writes)
+    return issued
+
+
+@retry_races
+def revoke(gateway: Gateway, client_id: str, token: str) -> None:
+    """A refresh token takes its grant with it. A token that is dead already is no error (RFC 7009, 2.2)."""
+    try:
+        caller, stored = _held(gateway, token.partition(".")[0], "grant", "access")
+    except Refusal:
+        return
+    key = stored.value
+    grant_id = key.id if key.kind == "grant" else key.parents[0]
+    _issued_to(gateway, client_id, rotations(caller.project_id), grant_id)
+    _end(gateway, caller, key.id, "key.revoke")
+
+
+def _held(gateway: Gateway, token: str, *kinds: KeyKind) -> tuple[Caller, Stored[Key]]:
+    try:
+        caller = authentication.identify(gateway, token, kinds=kinds)
+    except Unauthorized:
+        raise _dead() from None
+    if (stored := authentication.stored_key(gateway, caller)) is None:
+        raise _dead()
+    return caller, stored
+
+
+def _issued_to(gateway: Gateway, client_id: str, shelf: Shelf[R], key_id: str) -> Stored[R]:
+    if (stored := gateway.records.get(shelf[key_id])) is None:
+        raise _dead()
+    if stored.value.client_id != client_id:
+        raise Refusal("invalid_grant", "This code or token was issued to another client.")
+    return stored
+
+
+def _dead() -> Refusal:
+    return Refusal("invalid_grant", "This code or token is unknown, expired or revoked. Sign in again.")
+
+
+def _kept_until(grant: Key) -> float:
+    """A grant that nobody refreshes ends early (RFC 9700, 4.14.2)."""
+    return grant.while_it_lasts(time.time() + _IDLE_SECONDS)
+
+
+def _issue(caller: Caller, grant: Key, grant_token: str, client_id: str, *, read_only: bool) -> tuple[Issued, Rotation]:
+    expires_at = grant.while_it_lasts(time.time() + _ACCESS_SECONDS)
+    access = _child(caller, replace(grant, read_only=read_only), "access", (grant.id, *grant.parents), expires_at)
+    secret = secrets.token_hex(24)
+    return Issued(access, f"{grant_token}.{secret}"), Rotation(client_id, digest(secret.encode()))
+
+
+def _child(caller: Caller, source: Key, kind: KeyKind, parents: tuple[str, ...], expires_at: float) -> Minted:
+    return mint(
+        caller.project_id,
+        source.user,
+        "member",
+        kind=kind,
+        parents=parents,
+        expires_at=expires_at,
+        name=source.name,
+        read_only=source.read_only,
+    )
+
+
+def _end(gateway: Gateway, caller: Caller, key_id: str, action: str) -> None:
+    ended = Layout(caller.project_id).keys()[key_id].delete()
+    gateway.records.write(ended, *activity.entry(caller, action, subject=key_id))

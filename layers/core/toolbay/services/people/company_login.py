@@ -1,0 +1,132 @@
+"""Signing in to the dashboard at the company's identity provider, which only says who the person is."""
+
+import hmac
+import logging
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from toolbay.domain.errors import Forbidden, NotFound, ToolbayError, Unauthorized, Unavailable
+from toolbay.domain.keys import Caller, Role
+from toolbay.domain.limits import USER_CHARACTERS
+from toolbay.domain.site import Site
+from toolbay.services import activity
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity.keys import Minted, mint
+from toolbay.services.identity.projects import FIRST_USER
+from toolbay.services.oauth_server.protocol import Parameters
+from toolbay.services.people.sessions import SESSION_SECONDS
+from toolbay.settings import Settings
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import retry_races
+from toolbay.storage.sign_in_layout import attempt_slot
+from toolbay.upstream.errors import SignInDenied, UpstreamError
+from toolbay.upstream.oauth.identity_provider import Answer, Attempt, Claims, IdentityProvider
+
+logger = logging.getLogger(__name__)
+
+CALLBACK = "/oidc/callback"
+ATTEMPT_SECONDS = 15 * 60
+
+
+def begin(gateway: Gateway, site: Site, browser_secret: str, onward: str) -> str:
+    """Gives the provider's page. Only the browser that holds the secret can finish, and then it goes `onward`."""
+    provider = _provider(gateway)
+    if gateway.records.get(Layout(str(gateway.settings.oidc_project)).project) is None:
+        raise ToolbayError("Company sign-in is set to lead to a project that does not exist. Tell an admin.")
+    attempt = _attempt(site, browser_secret, secrets.token_hex(16))
+    with _in_plain_words():
+        url = provider.authorization_url(attempt)
+    gateway.records.write(attempt_slot(attempt.nonce).create(onward, expires_at=time.time() + ATTEMPT_SECONDS))
+    return url
+
+
+def finish(
+    gateway: Gateway, site: Site, browser_secret: str, query: Parameters, client_secret: str | None
+) -> tuple[Minted, str]:
+    """Gives the new session, and where the person was going."""
+    provider, settings = _provider(gateway), gateway.settings
+    attempt = _attempt(site, browser_secret, query.require("state"))
+    onward = _use_up(gateway, attempt)
+    error = query.get("error") and (query.get("error_description") or query.get("error"))
+    answer = Answer(query.get("iss"), error, query.get("code"))
+    with _in_plain_words():
+        sources = provider.redeem(attempt, answer, client_secret, _wanted(settings))
+    caller = Caller(str(settings.oidc_project), _user(settings, sources), _role(settings, sources))
+    session = mint(
+        caller.project_id,
+        caller.user,
+        caller.role,
+        kind="session",
+        expires_at=time.time() + SESSION_SECONDS,
+        makes_keys=True,
+        vouched_days=settings.grant_days,
+    )
+    gateway.records.write(*session.writes, *activity.entry(caller, "session.open"))
+    return session, onward
+
+
+def _provider(gateway: Gateway) -> IdentityProvider:
+    settings = gateway.settings
+    if settings.oidc_issuer is None:
+        raise NotFound("This gateway has no company sign-in. Sign in with a key or a link.")
+    return IdentityProvider(gateway.upstreams, settings.oidc_issuer, settings.oidc_client_id, settings.oidc_scopes)
+
+
+def _attempt(site: Site, browser_secret: str, state: str) -> Attempt:
+    """Derived, so that the table holds no secret, and one cookie serves sign-ins in several tabs."""
+    nonce, verifier = (
+        hmac.new(browser_secret.encode(), f"{purpose} {state}".encode(), "sha256").hexdigest()
+        for purpose in ("nonce", "verifier")
+    )
+    return Attempt(site.url + CALLBACK, state, nonce, verifier)
+
+
+@retry_races
+def _use_up(gateway: Gateway, attempt: Attempt) -> str:
+    if (stored := gateway.records.get(attempt_slot(attempt.nonce))) is None:
+        raise Unauthorized("This sign-in is over, has expired or began in another browser. Start again.")
+    gateway.records.write(stored.delete())
+    return stored.value
+
+
+@contextmanager
+def _in_plain_words() -> Iterator[None]:
+    try:
+        yield
+    except SignInDenied as error:
+        logger.warning("A company sign-in was refused: %s", error)
+        raise Unauthorized(f"Signing in at the identity provider failed. {error}") from None
+    except UpstreamError as error:
+        logger.warning("The identity provider cannot be used: %s", error)
+        raise Unavailable(f"The identity provider cannot be used. {error}") from None
+
+
+def _wanted(settings: Settings) -> list[str]:
+    verified = ["email_verified"] if settings.oidc_user_claim == "email" else []
+    return [settings.oidc_user_claim, *verified, *([settings.oidc_admin_claim] if settings.oidc_admin_value else [])]
+
+
+def _claim(name: str, sources: Sequence[Claims]) -> object:
+    return next((claims[name] for claims in sources if name in claims), None)
+
+
+def _user(settings: Settings, sources: Sequence[Claims]) -> str:
+    claim = settings.oidc_user_claim
+    user = _claim(claim, sources)
+    if not (isinstance(user, str) and 0 < len(user) <= USER_CHARACTERS and user.isprintable()):
+        raise Forbidden(f"The identity provider sent no {claim} claim that could name you. Tell an admin.")
+    # Some providers give the flag as text.
+    verified = [claims.get("email") for claims in sources if claims.get("email_verified") in (True, "true")]
+    if claim == "email" and user not in verified:
+        raise Forbidden("Your e-mail address is not verified. Verify it at the identity provider, and try again.")
+    if user == FIRST_USER:  # whoever chose this name would get the operator's accounts, and could revoke their keys
+        raise Forbidden(f"The name {FIRST_USER} belongs to the project's first key, so nobody signs in with it.")
+    return user
+
+
+def _role(settings: Settings, sources: Sequence[Claims]) -> Role:
+    given = _claim(settings.oidc_admin_claim, sources)
+    values = given if isinstance(given, list) else [given]
+    return "admin" if settings.oidc_admin_value and settings.oidc_admin_value in values else "member"

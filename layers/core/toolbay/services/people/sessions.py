@@ -1,0 +1,107 @@
+"""Ways into the dashboard: one-time links, and the sessions that links and keys open."""
+
+import time
+from dataclasses import dataclass, replace
+
+from toolbay.domain.errors import BadRequest, Forbidden, NotFound, Unauthorized
+from toolbay.domain.keys import Caller, Errand, Role
+from toolbay.domain.site import Site, origin_of
+from toolbay.services import activity
+from toolbay.services.catalog import listing
+from toolbay.services.catalog.views import view_of
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication, projects
+from toolbay.services.identity.keys import Minted, mint
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import retry_races
+
+_LINK_SECONDS = 15 * 60
+SESSION_SECONDS = 12 * 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    expires_at: float
+
+
+@retry_races
+def create_link(
+    gateway: Gateway, caller: Caller, site: Site, user: str, errand: Errand | None = None, *, role: Role = "member"
+) -> Link:
+    caller.must_be_manager()
+    maker = caller.key
+    if maker is None or maker.kind != "api":
+        raise Forbidden("Only an API key makes sign-in links.")
+    if errand:
+        _check_errand(gateway, caller, user, errand)
+    expires_at = maker.while_it_lasts(time.time() + _LINK_SECONDS)
+    link = mint(
+        caller.project_id,
+        user,
+        role,
+        kind="link",
+        parents=(maker.id,),
+        expires_at=expires_at,
+        makes_keys=maker.makes_keys,
+        errand=errand,
+    )
+    gateway.records.write(*link.writes, *activity.entry(caller, "link.create", subject=user))
+    return Link(site.sign_in(link.token.text), expires_at)
+
+
+@retry_races
+def open_session(gateway: Gateway, presented: str) -> Minted:
+    """From an API key, or from a link's token, which this uses up. The session ends with the key behind either."""
+    caller = authentication.identify(gateway, presented, kinds=("api", "link"))
+    if (source := authentication.stored_key(gateway, caller)) is None:
+        raise Unauthorized("This link or key has just been used up or revoked.")
+    key = source.value
+    is_link, ends_at = key.kind == "link", time.time() + SESSION_SECONDS
+    session = mint(
+        caller.project_id,
+        key.user,
+        key.role,
+        kind="session",
+        parents=key.parents if is_link else (key.id,),
+        read_only=key.read_only,
+        expires_at=ends_at if is_link else key.while_it_lasts(ends_at),
+        makes_keys=key.makes_keys,
+        errand=key.errand,
+    )
+    used = source.delete() if is_link else source.unchanged()
+    gateway.records.write(used, *session.writes, *activity.entry(caller, "session.open"))
+    return session
+
+
+def close_session(gateway: Gateway, caller: Caller) -> None:
+    if caller.key and caller.key.kind == "session":
+        gateway.records.write(Layout(caller.project_id).keys()[caller.key.id].delete())
+
+
+@retry_races
+def end_errand(gateway: Gateway, caller: Caller) -> str | None:
+    """The session goes on as any other. Gives the errand's `return_url`, if the project still allows it."""
+    stored = authentication.stored_key(gateway, caller)
+    if not stored or (errand := stored.value.errand) is None:
+        return None
+    gateway.records.write(stored.replace(replace(stored.value, errand=None), expires_at=stored.value.expires_at))
+    return errand.return_url if errand.return_url and _may_return_to(gateway, caller, errand.return_url) else None
+
+
+def _check_errand(gateway: Gateway, caller: Caller, user: str, errand: Errand) -> None:
+    if errand.connection_key is None:
+        if errand.account_id or errand.return_url:
+            raise BadRequest("accountId and returnUrl belong to connecting an account. Give a connectionKey too.")
+        return
+    if errand.return_url is not None and not _may_return_to(gateway, caller, errand.return_url):
+        raise BadRequest("returnUrl is not within the project's returnOrigins. Add its origin with PATCH /v1/project.")
+    invited = authentication.renewed(gateway, Caller(caller.project_id, user))
+    if (listed := listing.find_listed(view_of(gateway, invited), errand.connection_key)) is None:
+        raise NotFound("connectionKey names no connector. GET /v1/mcp-connectors lists them.")
+    if errand.account_id and not any((each.id, each.owner) == (errand.account_id, user) for each in listed.accounts):
+        raise NotFound("accountId is not one of that user's own accounts on that connector.")
+
+
+def _may_return_to(gateway: Gateway, caller: Caller, url: str) -> bool:
+    return origin_of(url) in projects.stored_project(gateway, caller.project_id).value.return_origins

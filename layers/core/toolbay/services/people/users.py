@@ -1,0 +1,38 @@
+"""A project's people, and removing one who leaves."""
+
+from toolbay.domain.errors import Conflict, NotFound
+from toolbay.domain.keys import Caller
+from toolbay.domain.projects import User
+from toolbay.services import activity
+from toolbay.services.connectors import accounts
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import keys
+from toolbay.storage.layout import Layout
+from toolbay.storage.records import Page, retry_races
+
+_KEYS_AT_ONCE = 90
+
+
+def list_users(gateway: Gateway, caller: Caller, cursor: str | None, limit: int) -> Page[User]:
+    caller.must_be_admin()
+    return gateway.records.page(Layout(caller.project_id).users, cursor, limit)
+
+
+@retry_races
+def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
+    """Keys go first, so that the user can add nothing more. The user goes last, so a failed try can be repeated."""
+    caller.must_be_manager()
+    layout, records = Layout(caller.project_id), gateway.records
+    if user == caller.user:
+        raise Conflict("You cannot delete your own user. Ask another admin.")
+    if (stored := records.get(layout.user(user))) is None:
+        raise NotFound("There is no such user. Names are compared exactly, and GET /v1/users lists them.")
+    while held := records.scan(layout.keys(user)):
+        successor = keys.another_master_key(gateway, layout, held)
+        records.write(*(key.slot.delete() for key in held[:_KEYS_AT_ONCE]), *successor)
+    for account in records.values(layout.accounts(user)):
+        accounts.erase(gateway, caller.project_id, account.generation, account.id)
+    for choice in records.scan(layout.defaults(user)):
+        records.write(choice.slot.delete())
+    # Making a key or an account rewrites the user's record, so one made meanwhile sends this round again.
+    records.write(stored.delete(), layout.revision_of(user).add(), *activity.entry(caller, "user.delete", subject=user))

@@ -1,1 +1,0 @@
-"""The background work that turns each server's `tools/list` into a published index."""

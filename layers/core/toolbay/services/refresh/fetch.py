@@ -1,0 +1,103 @@
+"""Taking an account's snapshot: from its server, or for a search-only connector from an upload."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+from toolbay.domain.errors import Conflict, ToolbayError, Unavailable
+from toolbay.domain.jobs import RefreshAccount
+from toolbay.domain.keys import Caller
+from toolbay.domain.snapshots import TooManyTools, take_snapshot
+from toolbay.services import activity, jobs
+from toolbay.services.connectors import accounts
+from toolbay.services.connectors.lookup import Located, find_connector, locate
+from toolbay.services.credentials import account_secrets
+from toolbay.services.gateway import Gateway
+from toolbay.services.refresh.events import announce
+from toolbay.services.refresh.save import Taken, record_failure, record_snapshot
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Raced
+from toolbay.storage.records import retry_races
+from toolbay.upstream.errors import SignInDead, UpstreamError
+
+_LISTING_SECONDS = 30
+_FIRST_START_SECONDS = 120  # a command such as npx may have to download its server
+
+
+def refresh_account(gateway: Gateway, job: RefreshAccount) -> None:
+    layout = Layout(job.project_id)
+    if begun := _begin(gateway, layout, job):
+        _finish(gateway, layout, job, begun.sync.value.started + 1, _ask_server(gateway, layout, begun))
+    announce(gateway, layout, job.generation, job.account_id)
+
+
+def upload_snapshot(gateway: Gateway, caller: Caller, key: str, listed: Iterable[object]) -> Taken:
+    caller.must_be_manager()
+    taken = Taken(*take_snapshot(listed))
+    found = _record_upload(gateway, caller, key, taken)
+    account = found.account.value
+    if account.snapshots:  # a first snapshot is no change, so there is nothing to announce
+        jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id))
+    return taken
+
+
+@retry_races
+def _record_upload(gateway: Gateway, caller: Caller, key: str, taken: Taken) -> Located:
+    layout = Layout(caller.project_id)
+    connector = find_connector(gateway, layout, key).value
+    if connector.kind != "search_only":
+        raise Conflict("Only a search-only connector takes a snapshot. This one's tools come from its server.")
+    syncs = gateway.records.values(layout.syncs(connector.generation))
+    if not syncs or (found := locate(gateway, layout, connector.generation, syncs[0].account_id)) is None:
+        raise Raced
+    record_snapshot(gateway, layout, found, 0, taken, *activity.entry(caller, "snapshot.upload", key))
+    return found
+
+
+@retry_races
+def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> Located | None:
+    """Takes the next number, if there is a refresh to do."""
+    found = locate(gateway, layout, job.generation, job.account_id)
+    if found is None or found.connector.value.kind == "search_only":
+        return None
+    sync = found.sync.value
+    if not found.account.value.active:  # nothing is due until someone signs in again
+        gateway.records.write(found.sync.replace(replace(sync, due=None)), found.account.unchanged())
+        return None
+    if not job.asked and (sync.due or 0) > time.time():
+        return None
+    gateway.records.write(found.sync.replace(replace(sync, started=sync.started + 1)))
+    return found
+
+
+def _ask_server(gateway: Gateway, layout: Layout, found: Located) -> Taken | Exception:
+    connector, account = found.connector.value, found.account.value
+    seconds = _FIRST_START_SECONDS if connector.command else _LISTING_SECONDS
+    try:
+        listing = gateway.upstreams.list_tools(
+            account_secrets.target_of(gateway, layout.project_id, connector, account), seconds
+        )
+        snapshot, warnings = take_snapshot(listing.tools)
+    except Unavailable:
+        raise  # our own fault, not the server's: the queue will try again
+    except (UpstreamError, ToolbayError) as error:
+        if gateway.stopping.is_set():
+            raise Unavailable("The gateway is stopping.") from error
+        if isinstance(error, SignInDead):
+            accounts.deactivate(gateway, layout.project_id, account)
+        return error
+    return Taken(snapshot, [*listing.warnings, *warnings], listing.dialect)
+
+
+@retry_races
+def _finish(gateway: Gateway, layout: Layout, job: RefreshAccount, ticket: int, outcome: Taken | Exception) -> None:
+    found = locate(gateway, layout, job.generation, job.account_id)
+    if found is None or found.sync.value.finished >= ticket:
+        return
+    if isinstance(outcome, Taken):
+        try:
+            record_snapshot(gateway, layout, found, ticket, outcome)
+            return
+        except TooManyTools as error:
+            outcome = error
+    record_failure(gateway, layout, found, ticket, outcome)

@@ -1,0 +1,129 @@
+"""Recording how a refresh or an upload ended: a new snapshot, the same one, or a failure."""
+
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from toolbay.domain import quota
+from toolbay.domain.accounts import Account, Dialect, Sync
+from toolbay.domain.changes import Transition, compare
+from toolbay.domain.connectors import Connector
+from toolbay.domain.ids import new_id
+from toolbay.domain.snapshots import Snapshot
+from toolbay.services import jobs
+from toolbay.services.blobs import store_blobs
+from toolbay.services.catalog import published
+from toolbay.services.connectors import change_review, last_used
+from toolbay.services.connectors.lookup import Located
+from toolbay.services.gateway import Gateway
+from toolbay.services.identity import projects
+from toolbay.storage.archive import approvals_blob, snapshot_blob
+from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Write
+from toolbay.upstream.errors import CredentialRejected
+
+_FIRST_RETRY_SECONDS = 300
+_LONGEST_WAIT_SECONDS = 24 * 3600
+_UNUSED_SLOWDOWN = 8
+_TRANSITION_SECONDS = 90 * 24 * 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    snapshot: Snapshot
+    warnings: Sequence[str]
+    dialect: Dialect | None = None
+
+
+def record_snapshot(gateway: Gateway, layout: Layout, found: Located, ticket: int, taken: Taken, *also: Write) -> None:
+    """Every write depends on `found` being unchanged, and raises `Raced` otherwise."""
+    account = replace(found.account.value, failed=False, dialect=taken.dialect)
+    interval = 60 * gateway.settings.refresh_minutes
+    wait = interval if last_used.is_in_use(gateway, layout, account) else _longer(interval, interval * _UNUSED_SLOWDOWN)
+    sync = replace(_finished(found.sync.value, ticket, wait), error=None, warnings=tuple(taken.warnings), failures=0)
+    if account.snapshots[:1] == (taken.snapshot.digest,):
+        gateway.records.write(found.sync.replace(sync), *_if_changed(layout, found, account), *also)
+        return
+    connector, writes = _as_latest(gateway, layout, found.connector.value, taken.snapshot)
+    if transition := _transition(gateway, layout, found, taken.snapshot):
+        expires_at = None if connector.review_changes else time.time() + _TRANSITION_SECONDS
+        writes.append(layout.transitions(connector.generation)[transition.id].put(transition, expires_at=expires_at))
+        sync = replace(sync, unannounced=(*sync.unannounced[-99:], transition.id))
+        if not transition.is_new_account:
+            connector = replace(connector, latest_transition=(transition.before, transition.after))
+    is_current = not projects.is_indexing(gateway, layout.project_id)
+    account = replace(account, snapshots=account.snapshots_after(taken.snapshot.digest, index_is_current=is_current))
+    connector_changed = connector != found.connector.value
+    audiences = {account.owner, None} if connector_changed else {account.owner}  # None is the whole project
+    gateway.records.write(
+        found.connector.replace(connector) if connector_changed else found.connector.unchanged(),
+        found.account.replace(account),
+        found.sync.replace(sync),
+        *(layout.revision_of(owner).add() for owner in audiences),
+        layout.inputs.add(),
+        *writes,
+        *also,
+    )
+    jobs.follow_up_with_build(gateway, layout.project_id)
+
+
+def record_failure(gateway: Gateway, layout: Layout, found: Located, ticket: int, error: Exception) -> None:
+    """The account keeps its last good snapshot."""
+    sync = failed(gateway, found.sync.value, ticket, str(error))
+    gateway.records.write(
+        found.sync.replace(replace(sync, unauthorized=isinstance(error, CredentialRejected))),
+        *_if_changed(layout, found, replace(found.account.value, failed=True)),
+    )
+
+
+def failed(gateway: Gateway, sync: Sync, ticket: int, error: str) -> Sync:
+    interval = 60 * gateway.settings.refresh_minutes
+    wait = _longer(interval, min(interval, _FIRST_RETRY_SECONDS) * 2 ** min(sync.failures, 30))
+    return replace(_finished(sync, ticket, wait), error=error, failures=sync.failures + 1)
+
+
+def _longer(interval: float, wanted: float) -> float:
+    return min(wanted, max(interval, _LONGEST_WAIT_SECONDS))
+
+
+def _finished(sync: Sync, ticket: int, wait: float) -> Sync:
+    now = time.time()
+    # A little early, by chance, so that accounts that were added together drift apart.
+    due = None if sync.due is None else now + wait * random.uniform(0.9, 1)
+    return replace(sync, at=now, due=due, finished=ticket, unauthorized=False)
+
+
+def _if_changed(layout: Layout, found: Located, account: Account) -> list[Write]:
+    """A refresh that changes nothing raises no revision, and so disturbs no cache."""
+    if account == found.account.value:
+        return []
+    return [found.account.replace(account), layout.revision_of(account.owner).add()]
+
+
+def _as_latest(
+    gateway: Gateway, layout: Layout, before: Connector, snapshot: Snapshot
+) -> tuple[Connector, list[Write]]:
+    """Stores the snapshot. The first one of a connector under review is trusted."""
+    growth = len(snapshot.tools) - before.latest_tool_count
+    if growth > 0:
+        quota.check_project_total(gateway.records.count(layout.listed_tools) + growth)
+    connector = replace(before, latest_snapshot=snapshot.digest, latest_tool_count=len(snapshot.tools))
+    blobs = [snapshot_blob(snapshot)]
+    if connector.review_changes and connector.approvals is None:
+        blobs.append(approvals_blob(tool.version for tool in snapshot.tools.values()))
+        connector = replace(connector, approvals=blobs[-1].digest)
+    return connector, [store_blobs(gateway, layout, *blobs), *([layout.listed_tools.add(growth)] if growth else [])]
+
+
+def _transition(gateway: Gateway, layout: Layout, found: Located, snapshot: Snapshot) -> Transition | None:
+    """None if no tool changed, or if another account has shown the same change already."""
+    connector, held = found.connector.value, found.account.value.snapshots
+    before = held[0] if held else connector.latest_snapshot
+    if before is None or connector.latest_transition == (before, snapshot.digest):
+        return None
+    if not held and snapshot.digest in change_review.current_snapshots(gateway, layout, connector):
+        return None
+    if not compare(published.snapshot_or_none(gateway, layout.project_id, before), snapshot, removals=bool(held)):
+        return None
+    return Transition(new_id(), connector.generation, time.time(), before, snapshot.digest, is_new_account=not held)

@@ -1,0 +1,1 @@
+"""Finding tools in the caller's view. The ranking itself is in `toolbay.search`."""

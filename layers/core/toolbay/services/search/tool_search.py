@@ -1,0 +1,138 @@
+"""Tool search, in its four modes. It reads only the published index and the caller's view."""
+
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Literal, NamedTuple
+
+from toolbay.domain import names
+from toolbay.domain.errors import BadRequest
+from toolbay.domain.keys import Caller
+from toolbay.domain.tools import JsonObject
+from toolbay.domain.views import ConnectorView, View
+from toolbay.search import bm25
+from toolbay.search.index import Scope
+from toolbay.services.catalog import published
+from toolbay.services.catalog.published import Edition
+from toolbay.services.catalog.view_inputs import Standing, audience_of, standing_of
+from toolbay.services.catalog.views import tool_at, view_over
+from toolbay.services.gateway import Gateway
+
+Method = Literal["bm25", "hybrid"]
+
+_HOW_TO_TURN_ON = (
+    "ranking=hybrid needs semantic search, which is off. On AWS, deploy with an EmbeddingModel. "
+    "Locally, install Toolbay's `semantic` extra and do not set TOOLBAY_SEMANTIC=off. Or use ranking=bm25."
+)
+_PAST_EVERYTHING = 10**9  # an offset may be any number, but slices take only those that fit a machine word
+
+
+class Search(NamedTuple):
+    query: str = ""
+    namespace: str = ""
+    limit: int = 10
+    offset: int = 0
+    with_schema: bool = False
+    ranking: Method = "bm25"
+
+
+class Hit(NamedTuple):
+    owner: ConnectorView
+    name: str
+    description: str
+    is_read_only: bool
+    score: float
+    input_schema: JsonObject | None = None
+
+
+@dataclass(slots=True)
+class Found:
+    view: View
+    total: int
+    tools: list[Hit]
+    connectors: list[ConnectorView] | None = None  # set when the answer is the index of connectors
+    ranking: Method = "bm25"
+
+
+def best_method(gateway: Gateway) -> Method:
+    return "hybrid" if gateway.model else "bm25"
+
+
+def search(gateway: Gateway, caller: Caller, asked: Search) -> Found:
+    offset = min(asked.offset, _PAST_EVERYTHING)
+    asked = asked._replace(query=asked.query.strip(), namespace=asked.namespace.strip().lower(), offset=offset)
+    standing = standing_of(gateway, caller)
+    edition = published.edition_of(gateway, caller.project_id, standing.publication) if standing.publication else None
+    view = view_over(gateway, caller, standing, edition.roster if edition else published.EMPTY_ROSTER)
+    _check(gateway, view, asked)
+    if not asked.query and not asked.namespace:
+        usable = [each for each in view.connectors.values() if each.rows]
+        return Found(view, len(usable), [], usable[asked.offset : asked.offset + asked.limit])
+    if edition is None:
+        return Found(view, 0, [])
+    if asked.with_schema:
+        return _one_with_schema(gateway, view, edition, asked)
+    if not asked.query:
+        return _enumerate(view, edition, asked)
+    return _rank(gateway, standing, view, edition, _scope(gateway, caller, view, edition, asked.namespace), asked)
+
+
+def _check(gateway: Gateway, view: View, asked: Search) -> None:
+    if asked.ranking == "hybrid" and gateway.model is None:
+        raise BadRequest(_HOW_TO_TURN_ON)
+    if not asked.with_schema:
+        return
+    if not asked.namespace:
+        raise BadRequest("includeInputSchema needs a namespace. Give the tool's connectionKey as that.")
+    if asked.namespace not in view.connectors and view.in_namespace(asked.namespace):
+        raise BadRequest("includeInputSchema needs a namespace that is one connectionKey, not a providerId.")
+    if not asked.query:
+        raise BadRequest("includeInputSchema needs a query that is the exact name of one tool.")
+
+
+def _rank(gateway: Gateway, standing: Standing, view: View, edition: Edition, scope: Scope, asked: Search) -> Found:
+    ranker = None
+    if asked.ranking == "hybrid":
+        from toolbay.services.search.hybrid import hybrid_ranker  # a cold start for BM25 does without it
+
+        ranker = hybrid_ranker(gateway, standing, edition)
+    if ranker:
+        total, ranked = ranker(asked.query, scope, asked.limit, asked.offset)
+    else:
+        total, ranked = bm25.rank(edition.index, asked.query, scope, asked.limit, asked.offset)
+    hits = [_hit(view, edition, row, score) for row, score in ranked]
+    return Found(view, total, hits, ranking="hybrid" if ranker else "bm25")
+
+
+def _scope(gateway: Gateway, caller: Caller, view: View, edition: Edition, namespace: str) -> Scope:
+    def make() -> tuple[Scope, int]:
+        scope = edition.index.scope(each.rows for each in view.in_namespace(namespace or None))
+        return scope, scope.nbytes
+
+    # Unknown namespaces share a place, or made-up ones could push everything else out of the cache.
+    known = namespace if not namespace or view.in_namespace(namespace) else None
+    return gateway.cache.get(("scope", caller.project_id, audience_of(caller), known), (view, edition), make)
+
+
+def _enumerate(view: View, edition: Edition, asked: Search) -> Found:
+    rows = [each.rows for each in view.in_namespace(asked.namespace)]
+    page = islice(chain.from_iterable(rows), asked.offset, asked.offset + asked.limit)
+    return Found(view, sum(map(len, rows)), [_hit(view, edition, row, 0) for row in page])
+
+
+def _one_with_schema(gateway: Gateway, view: View, edition: Edition, asked: Search) -> Found:
+    owner = view.connectors.get(asked.namespace)
+    row = _row_by_any_name(view, owner, asked.query) if owner else None
+    if row is None:
+        return Found(view, 0, [])
+    hit = _hit(view, edition, row, 1)._replace(input_schema=tool_at(gateway, view, row).input_schema)
+    return Found(view, 1, [hit][asked.offset :])
+
+
+def _row_by_any_name(view: View, owner: ConnectorView, name: str) -> int | None:
+    row = view.row_named(owner, owner.rows, names.copy_paste_name(owner.connector.key, name))
+    return view.row_named(owner, owner.rows, name) if row is None else row
+
+
+def _hit(view: View, edition: Edition, row: int, score: float) -> Hit:
+    owner = view.owner_of(row)
+    return Hit(owner, view.roster.names[row], edition.index.description(row), owner.policy.is_read_only(row), score)

@@ -1,0 +1,150 @@
+"""One conversation with a server, in the transport and revision that it understands."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from mcp import MCPError
+from mcp.client.streamable_http import MCP_SESSION_ID
+from mcp.shared.dispatcher import CallOptions
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
+from mcp.shared.inbound import MCP_METHOD_HEADER, MCP_PROTOCOL_VERSION_HEADER
+from mcp_types import CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, PROTOCOL_VERSION_META_KEY
+from mcp_types.version import (
+    HANDSHAKE_PROTOCOL_VERSIONS,
+    LATEST_HANDSHAKE_VERSION,
+    LATEST_MODERN_VERSION,
+    MODERN_PROTOCOL_VERSIONS,
+)
+
+from toolbay.domain.accounts import Dialect, TransportName
+from toolbay.domain.tools import JsonObject
+from toolbay.upstream.errors import UpstreamError
+from toolbay.upstream.mcp import remote, stdio
+from toolbay.upstream.mcp.channel import Channel
+from toolbay.upstream.mcp.remote import HttpRefusal
+from toolbay.upstream.net.guard import Guard
+from toolbay.upstream.oauth import bearer
+from toolbay.upstream.redaction import Redactor
+from toolbay.upstream.targets import Target
+
+_CLIENT = {"name": "toolbay", "version": "1"}
+_PROBE_SECONDS = 10  # some older servers never answer a method that they do not know
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: str
+    revision: str
+
+
+class _OtherRevision(UpstreamError):
+    pass
+
+
+class Connection:
+    """Ready for requests after `negotiate` or `assume`."""
+
+    def __init__(
+        self, target: Target, transport: TransportName, guard: Guard, redactor: Redactor, *, keep_session: bool
+    ) -> None:
+        self.transport, self.redactor = transport, redactor
+        self.revision = ""
+        self.capabilities: JsonObject | None = None  # None when the handshake was skipped
+        self._http = None
+        if command := target.connector.command:
+            for setting in stdio.network_settings().values():
+                if "@" in setting:  # a proxy's URL with a password
+                    redactor.add(setting)
+            self.channel = Channel(stdio.child_process(command, target.secrets), has_one_stream=True)
+            return
+        url = str(target.connector.url)
+        self._http = http = remote.McpHttp(guard, target.secrets, bearer.bearer(target, guard), redactor)
+        if transport == "sse":
+            self.channel = Channel(remote.sse(url, http), has_one_stream=True)
+        else:
+            self.channel = Channel(remote.streamable_http(url, http, keep_session=keep_session), has_one_stream=False)
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.transport, self.revision)
+
+    @property
+    def is_modern(self) -> bool:
+        return self.revision in MODERN_PROTOCOL_VERSIONS
+
+    @property
+    def session(self) -> Session | None:
+        session_id = self._http.session_id if self._http and not self.is_modern else None
+        return Session(session_id, self.revision) if session_id else None
+
+    def assume(self, revision: str, session_id: str | None = None) -> None:
+        self.revision = revision
+        if self._http and session_id:
+            self._http.headers[MCP_SESSION_ID] = session_id
+
+    async def negotiate(self, protocol: str, known: Dialect | None) -> None:
+        first, *second = self._greetings(protocol, known)
+        try:
+            greeting = await first()
+        except (MCPError, HttpRefusal, _OtherRevision) as error:
+            if not second or not _may_mean_other_era(error):
+                raise
+            try:
+                greeting = await second[0]()
+            except (MCPError, HttpRefusal) as later:
+                raise (later if first == self._discover else error) from None  # the handshake's error says more
+        self.capabilities = offered if isinstance(offered := greeting.get("capabilities"), dict) else {}
+
+    async def request(
+        self, method: str, params: JsonObject, headers: dict[str, str] | None = None, *, patience: float | None = None
+    ) -> JsonObject:
+        """`patience` is for a probe, which after that many seconds is dropped without a word to the server."""
+        headers = {**(headers or {}), MCP_PROTOCOL_VERSION_HEADER: self.revision}
+        if self.is_modern:
+            headers[MCP_METHOD_HEADER] = method
+            envelope = {
+                PROTOCOL_VERSION_META_KEY: self.revision,
+                CLIENT_INFO_META_KEY: _CLIENT,
+                CLIENT_CAPABILITIES_META_KEY: {},
+            }
+            params = {**params, "_meta": envelope}
+        options: CallOptions = {"headers": headers}
+        if patience:
+            options |= {"timeout": patience, "cancel_on_abandon": False}
+        return await self.channel.request(method, params, options)
+
+    def _greetings(self, protocol: str, known: Dialect | None) -> list[Callable[[], Awaitable[JsonObject]]]:
+        if protocol in MODERN_PROTOCOL_VERSIONS:
+            return [self._discover]
+        if protocol != "auto":
+            return [lambda: self._initialize(LATEST_HANDSHAKE_VERSION if protocol == "legacy" else protocol)]
+        # Discovery wedges servers on some early SDKs, so it goes first only where it saves every call a session.
+        is_likely_modern = known.revision in MODERN_PROTOCOL_VERSIONS if known else self.transport == "streamable_http"
+        return [self._discover, self._initialize] if is_likely_modern else [self._initialize, self._discover]
+
+    async def _discover(self) -> JsonObject:
+        self.revision = LATEST_MODERN_VERSION
+        found = await self.request("server/discover", {}, patience=_PROBE_SECONDS)
+        supported = found.get("supportedVersions")
+        if not isinstance(supported, list) or self.revision not in supported:
+            raise _OtherRevision(f"The server does not speak MCP {self.revision}.")
+        return found
+
+    async def _initialize(self, offer: str = LATEST_HANDSHAKE_VERSION) -> JsonObject:
+        params = {"protocolVersion": offer, "capabilities": {}, "clientInfo": _CLIENT}
+        found = await self.channel.request("initialize", params, {"cancel_on_abandon": False})
+        if found.get("protocolVersion") not in HANDSHAKE_PROTOCOL_VERSIONS:
+            named = self.redactor(repr(found.get("protocolVersion")))
+            raise _OtherRevision(f"The server speaks a revision of MCP that the gateway does not: {named}.")
+        self.revision = found["protocolVersion"]
+        await self.channel.notify(
+            "notifications/initialized", {"headers": {MCP_PROTOCOL_VERSION_HEADER: self.revision}}
+        )
+        return found
+
+
+def _may_mean_other_era(error: Exception) -> bool:
+    if isinstance(error, HttpRefusal):
+        return error.status not in (401, 429, 502, 503, 504)
+    broke = isinstance(error, ConnectionClosedError) and error.__cause__ is not None
+    return isinstance(error, RequestTimeoutError) or not broke

@@ -1,0 +1,125 @@
+"""Puts whatever went wrong into words that are safe to show. No library's own text is passed on unread."""
+
+import os
+import ssl
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+
+import httpx2
+from mcp import MCPError
+from mcp.client.oauth import OAuthError
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
+from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, PARSE_ERROR
+from pydantic import ValidationError
+
+from toolbay.upstream.errors import AddressRefused, CredentialRejected, TimedOut, UpstreamError, shorten
+from toolbay.upstream.mcp.remote import HttpRefusal, RequestFailed
+from toolbay.upstream.mcp.stdio import Exited, NotStarted
+from toolbay.upstream.net.http import TooLarge
+from toolbay.upstream.oauth import bearer
+from toolbay.upstream.redaction import Redactor
+
+KNOWN = (UpstreamError, TimeoutError, CancelledError, MCPError, HttpRefusal, RequestFailed, TooLarge, OAuthError)
+
+_QUOTE_CHARACTERS = 300
+_NOT_MCP = "The server's answer is not valid MCP."
+
+
+def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = False) -> UpstreamError:
+    while isinstance(error, RequestFailed | ConnectionClosedError) and error.__cause__:
+        error = error.__cause__
+    plain = _in_words(error, redact)
+    if call_was_sent and _may_have_run(error):
+        return type(plain)(f"{plain} The call may have run, so check before repeating it.")
+    return plain
+
+
+def _in_words(error: BaseException, redact: Redactor) -> UpstreamError:
+    match error:
+        case UpstreamError():
+            return error
+        case TimeoutError() | RequestTimeoutError():
+            return TimedOut("The server did not answer in time.")
+        case CancelledError():
+            return UpstreamError("The gateway is stopping.")
+        case OAuthError():
+            return bearer.explain(error)
+        case HttpRefusal(status=401):
+            return CredentialRejected(f"The server wants a valid credential (HTTP 401){_quote(redact(error.said))}")
+        case HttpRefusal():
+            status = f"{error.status} {httpx2.codes.get_reason_phrase(error.status)}".strip()
+            return UpstreamError(f"The server answered HTTP {status}{_quote(redact(error.said))}")
+        case Exited():
+            ending = "closed its output" if error.status is None else f"exited with status {error.status}"
+            return UpstreamError(f"The server's process {ending}{_quote(_ending_of(redact(error.said)))}")
+        case NotStarted():
+            return UpstreamError(f"The server's command could not be started{_quote(redact(str(error)))}")
+        case MCPError() | ValidationError():
+            return UpstreamError(_protocol_fault(error, redact))
+    return UpstreamError(network_fault(error))
+
+
+def _protocol_fault(error: MCPError | ValidationError, redact: Redactor) -> str:
+    if isinstance(error, ConnectionClosedError):
+        return "The connection closed before the server answered."
+    if isinstance(error, ValidationError) or error.code == PARSE_ERROR:
+        return _NOT_MCP  # a parser quotes a cut piece of its input, in which a secret could not be recognised
+    return f"The server gave MCP error {error.code}{_quote(redact(error.message))}"
+
+
+def network_fault(error: BaseException) -> str:
+    match error:
+        case TooLarge():
+            return str(error)
+        case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            return f"Could not connect to the server: {_connect_fault(error)}."
+        case httpx2.HTTPStatusError():
+            return f"The server redirects elsewhere (HTTP {error.response.status_code}), which is not followed."
+        case httpx2.LocalProtocolError() | httpx2.InvalidURL() | httpx2.UnsupportedProtocol():
+            return "The URL or one of the account's headers cannot be sent over HTTP."
+        case httpx2.SSEError() | httpx2.DecodingError():
+            return _NOT_MCP
+    return "The connection broke before the server answered."
+
+
+def _connect_fault(error: BaseException) -> str:
+    for cause in _causes(error):
+        match cause:
+            case ssl.SSLCertVerificationError():
+                return f"its certificate is not trusted ({cause.verify_message})"
+            case ssl.SSLError():
+                return "the TLS handshake failed"
+            case OSError(errno=int(number)) if number > 0:
+                return os.strerror(number).lower()
+            case OSError(errno=int()) | UnicodeError():
+                return "its name was not found"
+    return "it did not accept the connection"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _may_have_run(error: BaseException) -> bool:
+    match error:
+        case HttpRefusal():
+            return error.status >= 500
+        case ConnectionClosedError() | RequestTimeoutError():
+            return True
+        case MCPError():
+            return error.code not in (INVALID_PARAMS, METHOD_NOT_FOUND)
+    unsent = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.LocalProtocolError | AddressRefused | OAuthError
+    return not isinstance(error, unsent)
+
+
+def _ending_of(said: str) -> str:
+    """A program's last words say the most. They begin at a whole word."""
+    line = " ".join(said.split())
+    return line if len(line) <= _QUOTE_CHARACTERS else f"… {line[2 - _QUOTE_CHARACTERS :].split(' ', 1)[-1]}"
+
+
+def _quote(said: str) -> str:
+    line = shorten(said, _QUOTE_CHARACTERS).removesuffix(".")
+    return f": {line}." if line else "."

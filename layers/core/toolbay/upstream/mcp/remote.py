@@ -1,0 +1,123 @@
+"""MCP over HTTP: the SDK's two transports, on a guarded client that says why a request failed."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+from mcp.client import Transport
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import LAST_EVENT_ID, MCP_SESSION_ID, streamable_http_client
+from mcp.shared._per_request_error import PerRequestError  # the only error that the SSE transport hands to a caller
+from mcp.shared.exceptions import SessionNotFoundError
+from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
+from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, JSONRPCError
+from mcp_types.version import is_version_at_least
+from pydantic import ValidationError
+
+from toolbay.domain import limits
+from toolbay.upstream.errors import AddressRefused
+from toolbay.upstream.net.guard import Guard
+from toolbay.upstream.net.http import Body, GuardedClient
+from toolbay.upstream.redaction import Redactor
+
+_BAD_SESSION = -32000  # with HTTP 400, what servers on the TypeScript SDK say of a session that they do not know
+
+
+class RequestFailed(PerRequestError):
+    """Carries its `__cause__` through the SDK's transport to the one request that it concerns."""
+
+
+class HttpRefusal(PerRequestError):
+    """An answer with an error status. `said` is the server's own text, which may hold a secret."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"HTTP {response.status_code}")
+        self.status = response.status_code
+        self._in_session = MCP_SESSION_ID in response.request.headers
+        try:
+            self._reply: JSONRPCError | None = JSONRPCError.model_validate_json(response.content)
+        except ValidationError:
+            self._reply = None
+        is_page = "html" in response.headers.get("content-type", "")
+        self.said = self._reply.error.message if self._reply else "" if is_page else response.text
+
+    @property
+    def is_misaddressed(self) -> bool:
+        """The server knows no such session, revision or transport, so it never looked at what was asked."""
+        if self.status not in (400, 404, 405):
+            return False
+        if self._reply is None or not isinstance(self._reply.id, int):
+            return True
+        code = self._reply.error.code
+        return code == UNSUPPORTED_PROTOCOL_VERSION or (
+            self._in_session and (self.status == 404 or code == _BAD_SESSION)
+        )
+
+
+class McpHttp(GuardedClient):
+    """The HTTP client of one connection."""
+
+    def __init__(self, guard: Guard, headers: Mapping[str, str], auth: httpx2.Auth | None, redactor: Redactor) -> None:
+        super().__init__(guard, limits.UPSTREAM_ANSWER_BYTES, headers=headers, auth=auth)
+        self._redactor = redactor
+        self._event_stream: Body | None = None
+
+    @property
+    def session_id(self) -> str | None:
+        return self.headers.get(MCP_SESSION_ID) or None
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        is_stream = request.method == "GET" and LAST_EVENT_ID not in request.headers
+        if MCP_SESSION_ID in request.headers and (is_stream or _would_harm(request)):
+            return httpx2.Response(405, request=request)  # nobody here listens to a session's own stream
+        if self._event_stream:
+            self._event_stream.count = 0  # one stream carries every answer of the SSE transport, each with its limit
+        try:
+            response = await super().send(request, **options)
+            self._redactor.add(response.request.headers.get("authorization", ""))
+            if response.is_error:
+                await _raise_refusal(response)
+        except (httpx2.RequestError, httpx2.InvalidURL, AddressRefused) as error:
+            raise RequestFailed(type(error).__name__) from error
+        except SessionNotFoundError:  # how the SDK's OAuth layer reports a 404 on the SSE transport
+            raise HttpRefusal(httpx2.Response(404, request=request)) from None
+        if is_stream:
+            self._event_stream = response.extensions["body"]
+        return response
+
+
+def _would_harm(request: httpx2.Request) -> bool:
+    """Ending a session crashes servers on the Python SDKs of these revisions, for all of their clients."""
+    revision = request.headers.get(MCP_PROTOCOL_VERSION_HEADER, "")
+    return request.method == "DELETE" and not is_version_at_least(revision, "2025-06-18")
+
+
+async def _raise_refusal(response: httpx2.Response) -> None:
+    try:
+        await response.aread()
+    finally:
+        await response.aclose()
+    raise HttpRefusal(response)
+
+
+@asynccontextmanager
+async def streamable_http(url: str, http: McpHttp, *, keep_session: bool) -> AsyncIterator[Any]:
+    async def note_session(response: httpx2.Response) -> None:
+        if response.is_success and not http.session_id and (issued := response.headers.get(MCP_SESSION_ID)):
+            http.headers[MCP_SESSION_ID] = issued
+
+    http.event_hooks["response"].append(note_session)
+    transport = streamable_http_client(
+        url,
+        http_client=http,
+        terminate_on_close=not keep_session,
+        max_sse_event_size=None,  # the client's own limit is enough
+        keep_open_on_network_error=True,
+    )
+    async with http, transport as streams:
+        yield streams
+
+
+def sse(url: str, http: McpHttp) -> Transport:
+    return sse_client(url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=None)

@@ -1,0 +1,81 @@
+"""Reads every page of a server's `tools/list`, in bounded time and memory."""
+
+from contextlib import suppress
+from typing import Any
+
+from mcp import MCPError
+from mcp.shared.inbound import find_invalid_x_mcp_header
+from mcp_types import METHOD_NOT_FOUND
+from pydantic_core import to_json
+
+from toolbay.domain import limits
+from toolbay.upstream.errors import UpstreamError, shorten
+from toolbay.upstream.mcp.connection import Connection
+from toolbay.upstream.net.http import TooLarge
+from toolbay.upstream.redaction import LONG_SECRET
+from toolbay.upstream.targets import Listing
+
+_MOST_PAGES = 1_000
+_MOST_FRUITLESS_PAGES = 20
+_MOST_ENTRIES = 2 * limits.TOOLS_PER_SNAPSHOT  # enough to be sure that the snapshot will be refused
+_MOST_WARNINGS = 10
+_GLANCE_SECONDS = 1
+
+
+async def list_tools(connection: Connection) -> Listing:
+    offered = connection.capabilities or {}
+    try:
+        entries, warnings = await _read_pages(connection)
+    except MCPError as error:
+        if error.code != METHOD_NOT_FOUND or "tools" in offered:
+            raise
+        entries, warnings = [], ["The server offers no tools."]
+    if others := [kind for kind in ("prompts", "resources") if kind in offered and await _has_any(connection, kind)]:
+        warnings.append(f"The server also offers {' and '.join(others)}, which the gateway does not carry.")
+    tools, skipped = [], []
+    for entry in entries:
+        tool = _redacted(entry, connection)
+        if connection.is_modern and (problem := _header_problem(tool)):
+            skipped.append(shorten(f"Skipped tool {tool.get('name')!r}: {problem}.", 300))
+        else:
+            tools.append(tool)
+    return Listing(tools, connection.dialect, warnings + skipped[:_MOST_WARNINGS])
+
+
+async def _read_pages(connection: Connection) -> tuple[list[Any], list[str]]:
+    entries: dict[bytes, Any] = {}
+    cursors: list[object] = []
+    size = fruitless = 0
+    while len(cursors) < _MOST_PAGES and fruitless < _MOST_FRUITLESS_PAGES and len(entries) <= _MOST_ENTRIES:
+        page = await connection.request("tools/list", {"cursor": cursors[-1]} if cursors else {})
+        if not isinstance(page.get("tools"), list):
+            raise UpstreamError("The server's answer to tools/list has no list of tools.")
+        if (size := size + len(to_json(page))) > limits.UPSTREAM_ANSWER_BYTES:
+            raise TooLarge(limits.UPSTREAM_ANSWER_BYTES)
+        before = len(entries)
+        entries |= {to_json(entry): entry for entry in page["tools"]}
+        fruitless = fruitless + 1 if len(entries) == before else 0
+        if (cursor := page.get("nextCursor")) is None:
+            return list(entries.values()), []
+        if cursor in cursors:
+            return list(entries.values()), ["The server repeated a cursor, so its list of tools may be incomplete."]
+        cursors.append(cursor)
+    return list(entries.values()), [f"The server's list of tools had not ended after {len(cursors):,} pages."]
+
+
+async def _has_any(connection: Connection, kind: str) -> bool:
+    """Popular frameworks declare prompts and resources for every server, so the declaration alone says little."""
+    with suppress(Exception):  # this only decides a warning
+        return bool((await connection.request(f"{kind}/list", {}, patience=_GLANCE_SECONDS)).get(kind))
+    return False
+
+
+def _redacted(entry: Any, connection: Connection) -> Any:
+    """The name is kept, as the tool could not be called by any other."""
+    cleaned = connection.redactor(entry, LONG_SECRET)
+    return {**cleaned, "name": entry["name"]} if isinstance(entry, dict) and "name" in entry else cleaned
+
+
+def _header_problem(tool: Any) -> str | None:
+    """The specification has clients drop a tool whose arguments cannot be mirrored into headers as it asks."""
+    return find_invalid_x_mcp_header(tool.get("inputSchema")) if isinstance(tool, dict) else None

@@ -1,0 +1,176 @@
+"""Gets an OAuth grant, and gives one up.
+
+Nothing here is stored. Each step hands back a secret text for the next, which may run in another process, so the
+caller can store a grant in the same transaction as its account.
+"""
+
+import json
+from base64 import urlsafe_b64decode
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from mcp.client.oauth import (
+    Discovery,
+    OAuthApp,
+    OAuthError,
+    OAuthSteps,
+    PendingAuthorization,
+    RegisteredClient,
+    StepContext,
+    StoredTokens,
+    StoreKey,
+    Tokens,
+)
+
+from toolbay.upstream.errors import TimedOut, shorten
+from toolbay.upstream.mcp.client import Upstreams
+from toolbay.upstream.oauth import bearer
+
+T = TypeVar("T")
+
+_STEP_SECONDS = 15
+_NAME_CHARACTERS = 100
+_BROWSER = "browser"  # the caller binds a sign-in to its browser, before anything is unsealed
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    """Who the gateway says that it is: a registered client, else its metadata document, else a new registration."""
+
+    redirect_uri: str  # with {issuer_hash} in its path
+    scopes: tuple[str, ...] = ()  # none leaves the choice to the server
+    id: str | None = None
+    secret: str | None = field(default=None, repr=False)
+    issuer: str | None = None  # the only authorization server that may be sent the secret
+    document_url: str | None = None
+    document_is_public: bool = False  # if it may not be, it is the last resort
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    url: str
+    state: str
+    issuer: str
+    flow: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Granted:
+    grant: str = field(repr=False)
+    # Revoking a token may end all that one person granted to one client. That harms no other grant if this is true.
+    has_own_client: bool
+    person: str | None  # the server's name for who signed in, if it gives one: good for a label, and no proof
+
+
+@dataclass(frozen=True, slots=True)
+class _Notes:
+    """The SDK's store for one sign-in, which has one value of each kind and no other writer."""
+
+    values: dict[str, Any]
+
+    async def get(self, key: StoreKey, /) -> str | None:
+        return self.values.get(key.kind)
+
+    async def compare_and_set(self, key: StoreKey, _old: str | None, value: str | None, _ttl: int | None, /) -> bool:
+        self.values[key.kind] = value
+        return True
+
+
+class _Starting(OAuthSteps):
+    def __init__(self, client: Client, *, fresh_login: bool) -> None:
+        self._client, self._fresh_login = client, fresh_login
+        self.issuer = ""
+
+    async def get_client(self, ctx: StepContext, discovery: Discovery, scopes: Sequence[str], /) -> RegisteredClient:
+        server, client = discovery.authorization_server, self._client
+        self.issuer = server.issuer
+        if client.id is None:
+            if server.registration_endpoint and not client.document_is_public:
+                ctx = replace(ctx, client_metadata_url=None)
+            return await super().get_client(ctx, discovery, scopes)
+        if client.issuer not in (None, server.issuer):
+            raise OAuthError(
+                f"The server now sends people to {server.issuer}, but the connector's OAuth client belongs to "
+                f"{client.issuer}. If that is right, an admin must save the connector's oauth settings again.",
+                reason="issuer_changed",
+            )
+        return RegisteredClient(issuer=server.issuer, client_id=client.id, client_secret=client.secret)
+
+    async def start_authorization(
+        self,
+        ctx: StepContext,
+        discovery: Discovery,
+        client: RegisteredClient,
+        scopes: Sequence[str],
+        /,
+        **params: str | None,
+    ) -> PendingAuthorization:
+        is_openid = "id_token_signing_alg_values_supported" in discovery.authorization_server.model_dump()
+        if self._fresh_login and is_openid:  # plain OAuth has no way to ask for it
+            params["prompt"] = "login consent" if "offline_access" in scopes else "login"
+        return await super().start_authorization(ctx, discovery, client, scopes, **params)
+
+
+def start(upstreams: Upstreams, url: str, client: Client, *, fresh_login: bool) -> Started:
+    """`fresh_login` is for a second account: the server would otherwise take whoever is logged in there already."""
+    notes, steps = _Notes({}), _Starting(client, fresh_login=fresh_login)
+    app = _app(upstreams, url, notes, client, steps)
+    request = _run(upstreams, app.auth(url, user_id=bearer.USER).start_authorization(session_id=_BROWSER))
+    return Started(request.url, request.state, steps.issuer, json.dumps(notes.values))
+
+
+def finish(upstreams: Upstreams, url: str, client: Client, flow: str, callback_url: str) -> Granted:
+    """Call it once for each flow: a second use of a code may revoke what the first one got."""
+    notes = _Notes(json.loads(flow))
+    app = _app(upstreams, url, notes, client, OAuthSteps())
+    _run(upstreams, app.finish_authorization(callback_url, user_id=bearer.USER, session_id=_BROWSER))
+    tokens = _tokens(grant := notes.values["tokens"])
+    return Granted(grant, tokens.client is not None and tokens.client.kind == "dynamic", _person(tokens))
+
+
+def revoke(upstreams: Upstreams, grant: str) -> None:
+    """Does nothing where the authorization server has no way to revoke."""
+    context = StepContext(
+        server_url=StoredTokens.model_validate_json(grant).context.server_url,
+        settings=bearer.SETTINGS,
+        http_client_factory=partial(bearer.OAuthHttp, upstreams.guard),
+    )
+    _run(upstreams, OAuthSteps().revoke(context, _tokens(grant)))
+
+
+def _app(upstreams: Upstreams, url: str, notes: _Notes, client: Client, steps: OAuthSteps) -> OAuthApp:
+    return OAuthApp(
+        bearer.CLIENT_NAME,
+        store=notes,
+        redirect_uri=client.redirect_uri,
+        client_metadata_url=client.document_url,
+        server_settings={url: replace(bearer.SETTINGS, scopes=client.scopes or None)},
+        steps=steps,
+        http_client_factory=partial(bearer.OAuthHttp, upstreams.guard),
+    )
+
+
+def _run(upstreams: Upstreams, step: Coroutine[Any, Any, T]) -> T:
+    try:
+        return upstreams.run(step, _STEP_SECONDS)
+    except TimeoutError:
+        raise TimedOut("The service did not answer in time.") from None
+    except OAuthError as error:
+        raise bearer.explain(error) from None
+
+
+def _tokens(grant: str) -> Tokens:
+    tokens = StoredTokens.model_validate_json(grant).tokens
+    assert tokens, "a grant keeps its tokens even when they are dead"
+    return tokens
+
+
+def _person(tokens: Tokens) -> str | None:
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        claims = json.loads(urlsafe_b64decode(tokens.extra["id_token"].split(".")[1] + "=="))
+        name = shorten(claims.get("email") or claims["preferred_username"], _NAME_CHARACTERS)
+        return name if any(map(str.isalnum, name)) else None
+    return None

@@ -1,0 +1,39 @@
+from tests.web.dashboard.visitor import Visitor
+
+
+def test_deleting_a_user_ends_their_session_keys_and_accounts(admin, boss, crm):
+    leaver = admin.new_key(name := "auth0|Zoë 100%/x ")
+    leaver.add_account("crm", "theirs")
+    visitor = Visitor.of(leaver)
+    assert "Zoë" not in boss.on("/dashboard/users").press("Delete user", name).text
+    assert "API key" in visitor.get("/dashboard").text
+    assert leaver.get("/v1/keys").status == 401
+    assert "Nobody has connected" in boss.get("/dashboard/connectors/crm/accounts").text
+
+
+def test_an_admin_reads_everyones_activity_and_a_member_their_own(boss, ada, crm):
+    ada.add_account("crm", "hers")
+    ada.call("crm/search_deals", {"query": "confidential"})
+    everyones, hers = (each.get("/dashboard/activity").text for each in (boss, Visitor.of(ada)))
+    assert ["Called search_deals" in each for each in (everyones, hers)] == [True, True]
+    assert ["Added the connector" in each for each in (everyones, hers)] == [True, False]
+    assert "confidential" not in everyones
+
+
+def test_the_projects_settings_are_saved_whole_or_not_at_all(admin, boss):
+    before = admin.get("/v1/project").ok()
+    shown = boss.on("/dashboard/project").press("Save", name="Acme", public="on", catalog=None, origins="a.test")
+    assert (shown.status, admin.get("/v1/project").ok()) == (400, before)
+    boss.press("Save", origins="https://a.test\r\nhttps://b.test")
+    changed = {"name": "Acme", "public": True, "catalog": False, "returnOrigins": ["https://a.test", "https://b.test"]}
+    assert admin.get("/v1/project").ok() == before | changed
+
+
+def test_a_long_list_leads_to_its_next_page_and_back(admin, boss):
+    for number in range(60):
+        admin.new_key(f"user-{number}")
+    first = boss.get("/dashboard/users")
+    (cursor,) = first.links("/dashboard/users?cursor=")
+    second = boss.get(f"/dashboard/users?cursor={cursor}")
+    assert first.text.count("Delete user-") + second.text.count("Delete user-") == 2 * 60  # a button and its dialog
+    assert ("First page" in second.text, "Next page" in second.text) == (True, False)
