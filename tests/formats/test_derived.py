@@ -6,8 +6,8 @@ import numpy as np
 
 from tests.parts.small_catalog import TopicEncoder, document
 from toolbay.domain.connectors import Connector
-from toolbay.domain.roster import ROSTER_FORMAT, Roster, Source
 from toolbay.domain.snapshots import take_snapshot
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, Source, ToolTable
 from toolbay.search.build import build_index
 from toolbay.search.english import STOP_WORDS, SYNONYMS
 from toolbay.search.index import INDEX_FORMAT, POSTING
@@ -45,5 +45,7 @@ def test_the_vectors_are_what_their_format_says():
 def test_the_table_of_tools_is_what_its_format_says():
     tools = [{"name": "b", "description": "B.", "annotations": {"readOnlyHint": True}}, {"name": "a", "title": "A"}]
     snapshots = [take_snapshot(tools)[0], take_snapshot(tools[:1])[0]]
-    table = Roster.of([Source(Connector(key="crm", generation="g", display_name="CRM", provider_id="crm"), snapshots)])
-    assert fingerprint(table.state) == {1: "7cde1e4aed2e8f6d"}.get(ROSTER_FORMAT), HOW_TO_MEND
+    table = ToolTable.of(
+        [Source(Connector(key="crm", generation="g", display_name="CRM", provider_id="crm"), snapshots)]
+    )
+    assert fingerprint(table.state) == {1: "7cde1e4aed2e8f6d"}.get(TOOL_TABLE_FORMAT), HOW_TO_MEND

@@ -112,7 +112,7 @@ def working(bay):
 
 
 def stored_grants(person):
-    return person.bay.gateway.records.values(Layout(person.project_id).grants)
+    return person.bay.gateway.records.values(Layout(person.project_id).upstream_grants)
 
 
 def query(url):

@@ -12,7 +12,7 @@ _MOST_SNAPSHOTS = 8
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
-    """How a server was last spoken to. Pinning it saves every later call the negotiation."""
+    """The transport and MCP revision last negotiated with a server. Storing them saves later calls the handshake."""
 
     transport: TransportName
     revision: str
@@ -36,14 +36,14 @@ class Account:
         return (self.sealed, self.grant_id) == (other.sealed, other.grant_id)
 
     def snapshots_after(self, newest: str, *, index_is_current: bool) -> tuple[str, ...]:
-        """Forgets a snapshot only when no index can still have it as this account's latest."""
+        """Put `newest` first. An older snapshot is dropped only once no index can still hold it as the latest."""
         earlier = [digest for digest in self.snapshots[: 1 if index_is_current else None] if digest != newest]
         return (newest, *earlier[-(_MOST_SNAPSHOTS - 1) :])
 
 
 @dataclass(frozen=True, slots=True)
 class Sync:
-    """What changes at every refresh. It is kept apart from the account, so that it disturbs no reader's cache."""
+    """An account's refresh state. It is a record of its own, so that a refresh invalidates no reader's cache."""
 
     account_id: str
     key: str
@@ -59,8 +59,8 @@ class Sync:
     finished: int = 0
     unannounced: tuple[str, ...] = ()  # transitions whose event has not been sent yet
 
-    def voided(self) -> Self:
-        """Due at once, and deaf to every refresh that has already begun."""
+    def restarted(self) -> Self:
+        """Schedule a refresh now, and ignore the results of those in flight."""
         return replace(self, due=0, failures=0, finished=self.started)
 
 

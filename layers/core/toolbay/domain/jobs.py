@@ -52,7 +52,7 @@ class BuildIndex:
 
 
 @dataclass(frozen=True, slots=True)
-class TendIndex:
+class RepairIndex:
     """Rebuilds an index that is behind, missing or damaged, and collects unreferenced blobs."""
 
     queue: ClassVar[QueueName] = "build"
@@ -69,5 +69,5 @@ class EmbedTools:
 
 
 RefreshJob = RefreshAccount | RefreshConnector | SweepProject | RevokeGrant
-BuildJob = BuildIndex | TendIndex | EmbedTools
+BuildJob = BuildIndex | RepairIndex | EmbedTools
 Job = RefreshJob | BuildJob

@@ -31,8 +31,8 @@ def new_key_id(user: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Errand:
-    """What a sign-in link sends a person to do, and where they go afterwards."""
+class ConnectIntent:
+    """The account that a sign-in link asks a person to connect, and the URL to return to afterwards."""
 
     connection_key: str | None = None
     account_id: str | None = None
@@ -54,11 +54,11 @@ class Key:
     expires_at: float | None = None
     parents: tuple[str, ...] = ()  # keys that must still exist for this one to work
     makes_keys: bool = False  # never when it stems from a key that expires, or the new key would outlive that one
-    errand: Errand | None = None
-    vouched_days: float | None = None  # of a company session: how long the provider's word holds for a key it makes
+    errand: ConnectIntent | None = None  # a stored field keeps its name
+    vouched_days: float | None = None  # longest life, in days, of keys made from this company session
 
-    def while_it_lasts(self, moment: float) -> float:
-        """That moment, or this key's end if that comes first."""
+    def cap_expiry(self, moment: float) -> float:
+        """That time, or this key's expiry if that is earlier."""
         return min(moment, self.expires_at or moment)
 
 
@@ -123,7 +123,7 @@ class Caller:
         return self.role == "admin"
 
     def as_member(self) -> Self:
-        """An admin's lists hold everyone's things. This caller's hold their own."""
+        """The same caller without the admin role, for listing only their own accounts or keys."""
         return replace(self, role="member")
 
     def must_be_admin(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Set
 from enum import Enum
 
 from toolbay.domain.connectors import Connector
-from toolbay.domain.roster import Roster, Rows, pack_rows
+from toolbay.domain.tool_table import Rows, ToolTable, pack_rows
 
 
 class Refusal(Enum):
@@ -16,24 +16,26 @@ class Refusal(Enum):
 class Policy:
     """The rules of one connector for one caller."""
 
-    __slots__ = ("_approved", "_disabled", "_enabled", "_only_reads", "_roster", "_vouched_for")
+    __slots__ = ("_approved", "_disabled", "_enabled", "_marked_read_only", "_only_reads", "_tool_table")
 
-    def __init__(self, connector: Connector, roster: Roster, approved: Set[str], *, read_only_caller: bool) -> None:
-        self._roster = roster
+    def __init__(
+        self, connector: Connector, tool_table: ToolTable, approved: Set[str], *, read_only_caller: bool
+    ) -> None:
+        self._tool_table = tool_table
         self._only_reads = connector.read_only or read_only_caller
         self._approved = approved if connector.review_changes else None
         self._enabled = None if connector.enabled_tools is None else frozenset(connector.enabled_tools)
         self._disabled = frozenset(connector.disabled_tools)
-        self._vouched_for = frozenset(connector.read_only_tools)
+        self._marked_read_only = frozenset(connector.read_only_tools)
 
     def is_read_only(self, row: int) -> bool:
-        return bool(self._roster.claims_read_only[row]) or self._roster.names[row] in self._vouched_for
+        return bool(self._tool_table.claims_read_only[row]) or self._tool_table.names[row] in self._marked_read_only
 
     def refusal(self, row: int) -> Refusal | None:
-        name = self._roster.names[row]
+        name = self._tool_table.names[row]
         if name in self._disabled or (self._enabled is not None and name not in self._enabled):
             return Refusal.SWITCHED_OFF
-        if self._approved is not None and self._roster.versions[row] not in self._approved:
+        if self._approved is not None and self._tool_table.versions[row] not in self._approved:
             return Refusal.HELD
         if self._only_reads and not self.is_read_only(row):
             return Refusal.WRITES

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 class Publication:
     inputs: int  # the count of changes that it has taken in
     plan: str  # digest of what it was built from, and of the formats
-    roster: str
+    roster: str  # the tool table; a stored field keeps its name
     index: str
     at: float
 
 
 @dataclass(frozen=True, slots=True)
 class Embedding:
-    """Follows the publication at its own pace, so that a slow model never holds back BM25."""
+    """Points to the vectors. It is published apart from the index, so that a slow model never delays BM25."""
 
     index: str
     model: str

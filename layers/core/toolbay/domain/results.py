@@ -32,7 +32,7 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True)
 class KeptResult:
-    """Says whose a stored result is."""
+    """The owner of a large result that is stored as a blob."""
 
     user: str
 

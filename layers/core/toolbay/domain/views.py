@@ -10,13 +10,13 @@ from toolbay.domain.accounts import Account, default_account
 from toolbay.domain.connectors import Connector
 from toolbay.domain.policy import Policy
 from toolbay.domain.projects import Project
-from toolbay.domain.roster import NO_ROWS, Roster, Rows, pack_rows
+from toolbay.domain.tool_table import NO_ROWS, Rows, ToolTable, pack_rows
 
 Status = Literal["ready", "syncing", "stale", "error", "needs_account", "needs_sign_in", "available"]
 
 
 @dataclass(frozen=True, slots=True)
-class Holdings:
+class ViewInputs:
     """The records that a caller's view is made from."""
 
     project: Project
@@ -28,8 +28,8 @@ class Holdings:
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
-    """The tools of one active account, before policy."""
+class AccountTools:
+    """The indexed tools of one active account, before policy is applied."""
 
     account: Account
     snapshot: str
@@ -41,7 +41,7 @@ class ConnectorView:
     connector: Connector
     accounts: Sequence[Account]  # oldest first, inactive ones too
     default: Account | None
-    offers: Sequence[Offer]  # the default account's first, then by age
+    account_tools: Sequence[AccountTools]  # the default account's first, then by age
     policy: Policy
     rows: Rows
     status: Status
@@ -53,16 +53,16 @@ class ConnectorView:
     @property
     def syncing_accounts(self) -> list[Account]:
         """Those whose first tools have not reached the index yet."""
-        return [account for account in self.active_accounts if not (account.failed or self.offer_of(account))]
+        return [account for account in self.active_accounts if not (account.failed or self.tools_of(account))]
 
-    def offer_of(self, account: Account) -> Offer | None:
-        return next((offer for offer in self.offers if offer.account.id == account.id), None)
+    def tools_of(self, account: Account) -> AccountTools | None:
+        return next((listed for listed in self.account_tools if listed.account.id == account.id), None)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class View:
     project: Project
-    roster: Roster
+    tool_table: ToolTable
     connectors: Mapping[str, ConnectorView]  # every connector of the project, in order of key
 
     def in_namespace(self, namespace: str | None) -> list[ConnectorView]:
@@ -74,11 +74,15 @@ class View:
         return [each for each in self.connectors.values() if each.connector.provider_id.lower() == namespace]
 
     def owner_of(self, row: int) -> ConnectorView:
-        return self.connectors[self.roster.key(row)]
+        return self.connectors[self.tool_table.key(row)]
 
     def snapshot_holding(self, row: int) -> str:
-        name = self.roster.names[row]
-        return next(offer.snapshot for offer in self.owner_of(row).offers if self.roster.find(offer.rows, name) == row)
+        name = self.tool_table.names[row]
+        return next(
+            listed.snapshot
+            for listed in self.owner_of(row).account_tools
+            if self.tool_table.find(listed.rows, name) == row
+        )
 
     def find(self, name: str) -> int | None:
         """The row in this view with that copy-paste or MCP name."""
@@ -96,54 +100,58 @@ class View:
     def row_named(self, owner: ConnectorView, rows: Rows, name: str) -> int | None:
         """The one of a connector's rows that has that copy-paste or MCP name."""
         key = owner.connector.key
-        row = self.roster.find(rows, name[len(key) + 1 :])
-        if row is not None and name in names.all_names(key, self.roster.names[row])[1:]:
+        row = self.tool_table.find(rows, name[len(key) + 1 :])
+        if row is not None and name in names.all_names(key, self.tool_table.names[row])[1:]:
             return row
-        return next((row for row in rows if names.mcp_name(key, self.roster.names[row]) == name), None)
+        return next((row for row in rows if names.mcp_name(key, self.tool_table.names[row]) == name), None)
 
 
-def make_view(holdings: Holdings, roster: Roster) -> View:
+def make_view(inputs: ViewInputs, tool_table: ToolTable) -> View:
     accounts = defaultdict(list)
-    for account in sorted(holdings.accounts, key=lambda account: account.id):
+    for account in sorted(inputs.accounts, key=lambda account: account.id):
         accounts[account.generation].append(account)
     connectors = {
-        key: _connector_view(connector, accounts[connector.generation], holdings, roster)
-        for key, connector in holdings.connectors.items()
+        key: _connector_view(connector, accounts[connector.generation], inputs, tool_table)
+        for key, connector in inputs.connectors.items()
     }
-    return View(holdings.project, roster, connectors)
+    return View(inputs.project, tool_table, connectors)
 
 
-def _connector_view(connector: Connector, accounts: list[Account], holdings: Holdings, roster: Roster) -> ConnectorView:
-    default = default_account(accounts, holdings.chosen.get(connector.generation))
+def _connector_view(
+    connector: Connector, accounts: list[Account], inputs: ViewInputs, tool_table: ToolTable
+) -> ConnectorView:
+    default = default_account(accounts, inputs.chosen.get(connector.generation))
     by_precedence = sorted(accounts, key=lambda account: account is not default)
-    offers = [offer for account in by_precedence if account.active and (offer := _offer(account, roster))]
-    approved = holdings.approved.get(connector.generation, frozenset())
-    policy = Policy(connector, roster, approved, read_only_caller=holdings.read_only)
-    rows = _each_tool_once(offers, policy, roster)
-    return ConnectorView(connector, accounts, default, offers, policy, rows, status_of(accounts, roster))
+    account_tools = [
+        listed for account in by_precedence if account.active and (listed := _indexed_tools(account, tool_table))
+    ]
+    approved = inputs.approved.get(connector.generation, frozenset())
+    policy = Policy(connector, tool_table, approved, read_only_caller=inputs.read_only)
+    rows = _each_tool_once(account_tools, policy, tool_table)
+    return ConnectorView(connector, accounts, default, account_tools, policy, rows, status_of(accounts, tool_table))
 
 
-def status_of(accounts: Sequence[Account], roster: Roster) -> Status:
-    """Of a connector, for the caller who has these accounts on it."""
+def status_of(accounts: Sequence[Account], tool_table: ToolTable) -> Status:
+    """A connector's status, for a caller who has these accounts on it."""
     if not accounts:
         return "needs_account"
     if not all(account.active for account in accounts):
         return "needs_sign_in"
-    if any(_offer(account, roster) for account in accounts):
+    if any(_indexed_tools(account, tool_table) for account in accounts):
         return "stale" if any(account.failed for account in accounts) else "ready"
     return "error" if all(account.failed and not account.snapshots for account in accounts) else "syncing"
 
 
-def _offer(account: Account, roster: Roster) -> Offer | None:
+def _indexed_tools(account: Account, tool_table: ToolTable) -> AccountTools | None:
     for snapshot in account.snapshots:
-        if (rows := roster.rows(account.generation, snapshot)) is not None:
-            return Offer(account, snapshot, rows)
+        if (rows := tool_table.rows(account.generation, snapshot)) is not None:
+            return AccountTools(account, snapshot, rows)
     return None
 
 
-def _each_tool_once(offers: Sequence[Offer], policy: Policy, roster: Roster) -> Rows:
-    distinct = list({offer.snapshot: offer.rows for offer in offers}.values())
+def _each_tool_once(account_tools: Sequence[AccountTools], policy: Policy, tool_table: ToolTable) -> Rows:
+    distinct = list({listed.snapshot: listed.rows for listed in account_tools}.values())
     if len(distinct) <= 1:
         return policy.allowed(distinct[0]) if distinct else NO_ROWS
-    by_name = {roster.names[row]: row for rows in reversed(distinct) for row in policy.allowed(rows)}
+    by_name = {tool_table.names[row]: row for rows in reversed(distinct) for row in policy.allowed(rows)}
     return pack_rows(sorted(by_name.values()))

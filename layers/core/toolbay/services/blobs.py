@@ -12,7 +12,7 @@ RESULT_SECONDS = 24 * 3600
 
 
 def store_blobs(gateway: Gateway, layout: Layout, *blobs: Blob) -> Check:
-    """Gives the condition that must be part of the write that first refers to them."""
+    """Store the blobs, and return a condition to include in the write that first refers to them."""
     archive = gateway.archive(layout.project_id)
     collection = gateway.records.get_or(layout.collection, Collection())
     condemned = collection.value.condemned if time.time() < collection.value.condemned_until else ()

@@ -1,4 +1,4 @@
-"""What a warm process remembers, bounded in bytes."""
+"""The in-memory cache of a warm process, bounded in bytes."""
 
 import threading
 from collections import OrderedDict

@@ -53,7 +53,7 @@ class Gateway:
             self._upstreams = self._upstreams or self._make_upstreams()
             return self._upstreams
 
-    def hang_up(self, identity: str) -> None:
+    def disconnect(self, identity: str) -> None:
         """Ends an account's connection or process, if this process holds one."""
         if self._upstreams:
             self._upstreams.forget(identity)

@@ -19,7 +19,7 @@ def send(gateway: Gateway, jobs: Sequence[Job]) -> None:
 
 
 def follow_up(gateway: Gateway, *jobs: Job) -> None:
-    """For work that a finished write has made due. The schedule would find it too, so a failure only delays it."""
+    """Queue jobs after a write. The schedule would find the work too, so a failure here only delays it."""
     try:
         send(gateway, jobs)
     except Unavailable:

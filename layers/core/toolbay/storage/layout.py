@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from toolbay.domain.accounts import Account, Sync
 from toolbay.domain.changes import Transition
 from toolbay.domain.connectors import Connector
-from toolbay.domain.grants import Revocation, SignIn
 from toolbay.domain.keys import Key, user_tag
 from toolbay.domain.projects import Activity, Project, User
 from toolbay.domain.publication import Collection, Embedding, Publication
 from toolbay.domain.results import KeptResult
+from toolbay.domain.upstream_grants import Revocation, SignIn
 from toolbay.storage.ports import Address
 from toolbay.storage.records import Counter, Shelf, Slot
 
@@ -122,7 +122,7 @@ class Layout:
         return Shelf(SignIn, f"{self.project_id}#sign-ins")
 
     @property
-    def grants(self) -> Shelf[str]:
+    def upstream_grants(self) -> Shelf[str]:
         """Sealed, by the id that their account holds."""
         return Shelf(str, f"{self.project_id}#upstream-grants")
 

@@ -26,7 +26,7 @@ class Binding:
 class Vault:
     def __init__(self, data_keys: DataKeys) -> None:
         self._data_keys = data_keys
-        self._unwrap = lru_cache(maxsize=1024)(self._unwrap_afresh)  # so that a warm call makes no request to KMS
+        self._unwrap = lru_cache(maxsize=1024)(self._unwrap_uncached)  # so that a warm call makes no request to KMS
 
     def seal(self, secret: str, binding: Binding) -> str:
         key, wrapped = self._data_keys.generate(asdict(binding))
@@ -41,7 +41,7 @@ class Vault:
         wrapped, nonce, ciphertext = map(b64decode, parts)
         return AESGCM(self._unwrap(wrapped, binding)).decrypt(nonce, ciphertext, _associated_data(binding)).decode()
 
-    def _unwrap_afresh(self, wrapped: bytes, binding: Binding) -> bytes:
+    def _unwrap_uncached(self, wrapped: bytes, binding: Binding) -> bytes:
         return self._data_keys.unwrap(wrapped, asdict(binding))
 
 

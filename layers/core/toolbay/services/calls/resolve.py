@@ -1,4 +1,4 @@
-"""From what a caller typed to a tool and an account. Every refusal says what to do instead."""
+"""Resolving a caller's names to a tool and an account. Every refusal says what to do instead."""
 
 import difflib
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from toolbay.domain.site import Site
 from toolbay.domain.tools import Tool
 from toolbay.domain.views import ConnectorView, View
 from toolbay.services.catalog import published
-from toolbay.services.catalog.listing import providers_on_offer
+from toolbay.services.catalog.listing import available_providers
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 
@@ -30,18 +30,18 @@ def find_owner(site: Site, view: View, name: str) -> ConnectorView:
     """The connector that a copy-paste or MCP name belongs to."""
     candidates = list(view.named_by(name))
     if not candidates:
-        if provider := next((each for each in providers_on_offer(view) if each.id == names.key_part(name)), None):
+        if provider := next((each for each in available_providers(view) if each.id == names.key_part(name)), None):
             raise _needs_account(site, provider.id, provider.name)
         raise _no_such_tool(view, name)
     if len(candidates) > 1:  # long keys that begin alike, which a cut name cannot tell apart
         for owner in candidates:
-            if any(view.row_named(owner, offer.rows, name) is not None for offer in owner.offers):
+            if any(view.row_named(owner, listed.rows, name) is not None for listed in owner.account_tools):
                 return owner
     return candidates[0]
 
 
 def check_connected(site: Site, owner: ConnectorView) -> Account:
-    """Gives the caller's default account."""
+    """Return the caller's default account, or raise NEEDS_ACCOUNT."""
     if owner.default is None:
         raise _needs_account(site, owner.connector.key, owner.connector.display_name)
     return owner.default
@@ -71,16 +71,16 @@ def find_tool(gateway: Gateway, site: Site, view: View, owner: ConnectorView, ac
     """As this account's own snapshot has it, if policy lets the caller run it."""
     if not account.active:
         raise needs_sign_in(site, account, "has been signed out")
-    if (offer := owner.offer_of(account)) is None:
+    if (listed := owner.tools_of(account)) is None:
         raise _not_listed(gateway, view, owner, account)
-    if (row := view.row_named(owner, offer.rows, name)) is None:
+    if (row := view.row_named(owner, listed.rows, name)) is None:
         raise _not_on_this_account(view, owner, account, name)
     if refusal := owner.policy.refusal(row):
         code: CallCode = "READ_ONLY" if refusal is Refusal.WRITES else "TOOL_NOT_ENABLED"
         raise CallError(code, f"{name} cannot be run: {refusal.value}.")
     if owner.connector.kind == "search_only":
         raise CallError("SEARCH_ONLY", f"{name} is listed here only to be found. Run it where that server is set up.")
-    tool = published.snapshot_of(gateway, view.project.id, offer.snapshot).tools[view.roster.names[row]]
+    tool = published.snapshot_of(gateway, view.project.id, listed.snapshot).tools[view.tool_table.names[row]]
     return Resolved(tool, owner.policy.is_read_only(row))
 
 
@@ -100,7 +100,7 @@ def _not_listed(gateway: Gateway, view: View, owner: ConnectorView, account: Acc
 def _not_on_this_account(view: View, owner: ConnectorView, account: Account, name: str) -> CallError:
     if view.row_named(owner, owner.rows, name) is None:
         return _no_such_tool(view, name)
-    others = [each.account for each in owner.offers if view.row_named(owner, each.rows, name) is not None]
+    others = [each.account for each in owner.account_tools if view.row_named(owner, each.rows, name) is not None]
     labels = ", ".join(repr(each.label) for each in others)
     return CallError("TOOL_NOT_ENABLED", f"Account {account.label!r} does not have {name}. These do: {labels}.")
 
@@ -116,7 +116,7 @@ def _no_such_tool(view: View, name: str) -> CallError:
 
 def _nearest_names(view: View, name: str) -> list[str]:
     """A bare tool name finds its connectors. Otherwise only connectors with a key like the one given are compared."""
-    same = [key for key, each in view.connectors.items() if view.roster.find(each.rows, name) is not None]
+    same = [key for key, each in view.connectors.items() if view.tool_table.find(each.rows, name) is not None]
     if same:
         return [names.copy_paste_name(key, name) for key in same[:5]]
     part = names.key_part(name)
@@ -125,6 +125,8 @@ def _nearest_names(view: View, name: str) -> list[str]:
     )
     wanted = name[len(part) + 1 :] if keys else name
     rows = [row for key in keys or view.connectors for row in view.connectors[key].rows][:_MOST_NAMES_COMPARED]
-    row_of = {view.roster.names[row].lower(): row for row in reversed(rows)}
+    row_of = {view.tool_table.names[row].lower(): row for row in reversed(rows)}
     close = difflib.get_close_matches(wanted.lower(), row_of, n=5, cutoff=0.4 if keys else 0.6)
-    return [names.copy_paste_name(view.roster.key(row_of[each]), view.roster.names[row_of[each]]) for each in close]
+    return [
+        names.copy_paste_name(view.tool_table.key(row_of[each]), view.tool_table.names[row_of[each]]) for each in close
+    ]

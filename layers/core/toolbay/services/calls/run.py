@@ -84,7 +84,7 @@ def _once_synced(gateway: Gateway, caller: Caller, site: Site, given: Call) -> t
         if not _awaits_first_sync(owner, call.account) or time.monotonic() > deadline:
             return view, owner, call
         time.sleep(0.1)
-        caller = authentication.renewed(gateway, caller)
+        caller = authentication.with_current_revisions(gateway, caller)
 
 
 def _with_account_apart(gateway: Gateway, view: View, owner: ConnectorView, call: Call) -> Call:

@@ -28,16 +28,16 @@ class Listed:
 
 
 def listing_of(view: View) -> list[Listed]:
-    return [*map(_connector, view.connectors.values()), *map(_provider, providers_on_offer(view))]
+    return [*map(_connector, view.connectors.values()), *map(_provider, available_providers(view))]
 
 
 def find_listed(view: View, key: str) -> Listed | None:
     if key in view.connectors:
         return _connector(view.connectors[key])
-    return next((_provider(provider) for provider in providers_on_offer(view) if provider.id == key), None)
+    return next((_provider(provider) for provider in available_providers(view) if provider.id == key), None)
 
 
-def providers_on_offer(view: View) -> list[Provider]:
+def available_providers(view: View) -> list[Provider]:
     if not view.project.catalog:
         return []
     added = {each.connector.provider_id.lower() for each in view.connectors.values()} | view.connectors.keys()

@@ -1,4 +1,4 @@
-"""A project's published blobs, loaded once for each version. In place of a damaged one, the last good one serves."""
+"""Loading and caching a project's index and snapshots. If one is damaged, the last good version is used."""
 
 import logging
 import time
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from toolbay.domain.errors import Unavailable
 from toolbay.domain.publication import Publication
-from toolbay.domain.roster import ROSTER_FORMAT, Roster
 from toolbay.domain.snapshots import Snapshot
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ToolTable
 from toolbay.services.cache import Place
 from toolbay.services.gateway import Gateway
 from toolbay.storage.archive import Damaged
@@ -22,37 +22,37 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 V = TypeVar("V")
 
-EMPTY_ROSTER = Roster.of([])
+EMPTY_TOOL_TABLE = ToolTable.of([])
 _RETRY_SECONDS = 2
 _OBJECT_BYTES_PER_JSON_BYTE = 6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Edition:
-    """An index, with the roster whose rows it ranks."""
+class LoadedIndex:
+    """An index, with the tool table whose rows it ranks."""
 
     digest: str
-    roster: Roster
+    tool_table: ToolTable
     index: "SearchIndex"
 
 
-def roster_of(gateway: Gateway, project_id: str, publication: Publication | None) -> Roster:
+def tool_table_of(gateway: Gateway, project_id: str, publication: Publication | None) -> ToolTable:
     if publication is None:
-        return EMPTY_ROSTER
-    return or_last_good(gateway, ("roster", project_id), publication.roster, _load_roster)
+        return EMPTY_TOOL_TABLE
+    return or_last_good(gateway, ("tool_table", project_id), publication.roster, _load_tool_table)
 
 
-def edition_of(gateway: Gateway, project_id: str, publication: Publication) -> Edition:
-    return or_last_good(gateway, ("index", project_id), (publication.roster, publication.index), _load_edition)
+def index_of(gateway: Gateway, project_id: str, publication: Publication) -> LoadedIndex:
+    return or_last_good(gateway, ("index", project_id), (publication.roster, publication.index), _load_index)
 
 
 def snapshot_of(gateway: Gateway, project_id: str, digest: str) -> Snapshot:
-    """Full definitions are in no index. They are read from here when someone needs one."""
+    """Load a snapshot, for tools' full definitions, which the index does not hold."""
     return or_last_good(gateway, ("snapshot", project_id, digest), digest, _load_snapshot)
 
 
 def snapshot_or_none(gateway: Gateway, project_id: str, digest: str | None) -> Snapshot | None:
-    """For the pipeline and for review, which go on without a snapshot that is lost."""
+    """Load a snapshot, or return None if it is lost. Refreshes and change review go on without it."""
     if digest is None:
         return None
     try:
@@ -68,19 +68,19 @@ def _load_snapshot(gateway: Gateway, project_id: str, digest: str) -> tuple[Snap
     return snapshot, size * _OBJECT_BYTES_PER_JSON_BYTE
 
 
-def _load_roster(gateway: Gateway, project_id: str, digest: str) -> tuple[Roster, int]:
-    state, size = gateway.archive(project_id).index_state(digest, ROSTER_FORMAT)
-    return Roster(state), size
+def _load_tool_table(gateway: Gateway, project_id: str, digest: str) -> tuple[ToolTable, int]:
+    state, size = gateway.archive(project_id).index_state(digest, TOOL_TABLE_FORMAT)
+    return ToolTable(state), size
 
 
-def _load_edition(gateway: Gateway, project_id: str, digests: tuple[str, str]) -> tuple[Edition, int]:
+def _load_index(gateway: Gateway, project_id: str, digests: tuple[str, str]) -> tuple[LoadedIndex, int]:
     from toolbay.search.index import INDEX_FORMAT, SearchIndex  # brings in numpy, which listing does without
 
-    roster = gateway.cache.get(
-        ("roster", project_id), digests[0], lambda: _load_roster(gateway, project_id, digests[0])
+    tool_table = gateway.cache.get(
+        ("tool_table", project_id), digests[0], lambda: _load_tool_table(gateway, project_id, digests[0])
     )
     state, size = gateway.archive(project_id).index_state(digests[1], INDEX_FORMAT)
-    return Edition(digests[1], roster, SearchIndex(state)), size
+    return LoadedIndex(digests[1], tool_table, SearchIndex(state)), size
 
 
 def or_last_good(gateway: Gateway, place: Place, version: V, load: Callable[[Gateway, str, V], tuple[T, int]]) -> T:
@@ -92,7 +92,7 @@ def or_last_good(gateway: Gateway, place: Place, version: V, load: Callable[[Gat
             return load(gateway, place[1], version)
         except Damaged as damage:
             gateway.cache.mark(tried, attempt)
-            report(gateway, place[1], damage)
+            report_damage(gateway, place[1], damage)
             raise
 
     try:
@@ -104,9 +104,9 @@ def or_last_good(gateway: Gateway, place: Place, version: V, load: Callable[[Gat
         return last_good
 
 
-def report(gateway: Gateway, project_id: str, damage: Damaged) -> None:
-    from toolbay.domain.jobs import TendIndex  # a reader queues nothing else, and its cold start does without these
+def report_damage(gateway: Gateway, project_id: str, damage: Damaged) -> None:
+    from toolbay.domain.jobs import RepairIndex  # a reader queues nothing else, and its cold start does without these
     from toolbay.services.jobs import follow_up
 
     logger.error("The blob %s is missing, damaged or of another format.", damage)
-    follow_up(gateway, TendIndex(project_id, suspect=True))
+    follow_up(gateway, RepairIndex(project_id, suspect=True))

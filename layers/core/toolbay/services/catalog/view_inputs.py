@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from toolbay.domain.connectors import Connector
 from toolbay.domain.keys import Caller
 from toolbay.domain.publication import Embedding, Publication
-from toolbay.domain.views import Holdings
+from toolbay.domain.views import ViewInputs
 from toolbay.services.catalog import published
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
@@ -23,9 +23,9 @@ _MADE_FROM_THE_PROJECT = ("standing", "view", "listing", "scope", "suggestions")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Standing:
-    """Holdings, with the index that was published when they were read."""
+    """ViewInputs, with the index that was published when they were read."""
 
-    holdings: Holdings
+    holdings: ViewInputs
     publication: Publication | None
     embedding: Embedding | None
 
@@ -39,7 +39,7 @@ def standing_of(gateway: Gateway, caller: Caller) -> Standing:
     try:
         return _cached_standing(gateway, caller)
     except Raced:
-        return retry_races(lambda: _cached_standing(gateway, authentication.renewed(gateway, caller)))()
+        return retry_races(lambda: _cached_standing(gateway, authentication.with_current_revisions(gateway, caller)))()
 
 
 def _cached_standing(gateway: Gateway, caller: Caller) -> Standing:
@@ -74,13 +74,15 @@ def _read_shared(gateway: Gateway, layout: Layout) -> tuple[Standing, int]:
     accounts = records.values(layout.accounts(None))
     embedding = records.value(layout.embedding) if gateway.model else None
     _check_still_published(gateway, layout, publication)
-    holdings = Holdings(project, connectors, _approved(gateway, project.id, connectors), accounts, {}, read_only=False)
+    holdings = ViewInputs(
+        project, connectors, _approved(gateway, project.id, connectors), accounts, {}, read_only=False
+    )
     gateway.cache.drop(_MADE_FROM_THE_PROJECT, project.id)
     return Standing(holdings, publication, embedding), _RECORD_BYTES * (len(connectors) + len(accounts))
 
 
 def _check_still_published(gateway: Gateway, layout: Layout, publication: Publication | None) -> None:
-    """An account forgets a snapshot that a later index replaced, so accounts go only with the index of their day."""
+    """Raise Raced if an index was published while we read the accounts, as they drop the snapshots it replaced."""
     current = gateway.records.value(layout.publication)
     if (current and current.plan) != (publication and publication.plan):
         raise Raced
@@ -103,10 +105,10 @@ def approvals_of(gateway: Gateway, project_id: str, connector: Connector) -> Set
     try:
         return gateway.cache.get(("approvals", project_id, connector.generation), digest, load)
     except Damaged as damage:
-        published.report(gateway, project_id, damage)
+        published.report_damage(gateway, project_id, damage)
         return frozenset()
 
 
-def _open_to_anyone(holdings: Holdings) -> Holdings:
+def _open_to_anyone(holdings: ViewInputs) -> ViewInputs:
     connectors = {key: each for key, each in holdings.connectors.items() if each.auth == "none" and not each.command}
     return replace(holdings, connectors=connectors)

@@ -15,7 +15,7 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.projects import User
 from toolbay.services import activity, jobs
 from toolbay.services.connectors import last_used
-from toolbay.services.connectors.lookup import Located, find_connector, locate
+from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
 from toolbay.services.credentials import account_secrets, upstream_grants
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
@@ -27,7 +27,7 @@ from toolbay.storage.records import Stored, retry_races
 def add_account(
     gateway: Gateway, caller: Caller, key: str, label: str, headers: Mapping[str, str], *, shared: bool = False
 ) -> Account:
-    """An account whose credential is a set of headers."""
+    """Add an account whose credential is a set of headers."""
     check_may_add(caller, shared=shared)
     connector = find_connector(gateway, Layout(caller.project_id), key).value
     _check_takes_headers(connector)
@@ -100,7 +100,7 @@ def update_account(
         owners.add(caller.user)
     gateway.records.write(
         *(rewrite(gateway, layout, found.account, account) if changed else [found.account.unchanged()]),
-        *([] if is_default is None else _choose(gateway, layout, caller.user, account, is_default=is_default)),
+        *([] if is_default is None else _set_default(gateway, layout, caller.user, account, is_default=is_default)),
         *(layout.revision_of(owner).add() for owner in owners),
         *activity.entry(caller, "account.update", key, account_id=account.id),
     )
@@ -122,9 +122,9 @@ def delete_account(gateway: Gateway, caller: Caller, key: str, account_id: str) 
     erase(gateway, caller.project_id, found.account.value.generation, account_id, *logged)
 
 
-def find_account(gateway: Gateway, caller: Caller, key: str, account_id: str) -> Located:
+def find_account(gateway: Gateway, caller: Caller, key: str, account_id: str) -> AccountRecords:
     layout = Layout(caller.project_id)
-    found = locate(gateway, layout, find_connector(gateway, layout, key).value.generation, account_id)
+    found = read_account(gateway, layout, find_connector(gateway, layout, key).value.generation, account_id)
     if found is None or not (caller.is_admin or found.account.value.owner in (None, caller.user)):
         raise NotFound(f"There is no account with that id. GET /v1/mcp-connectors/{key}/accounts lists them.")
     return found
@@ -138,19 +138,23 @@ def insert(layout: Layout, connector: Connector, account: Account) -> list[Write
 
 
 def rewrite(gateway: Gateway, layout: Layout, stored: Stored[Account], account: Account) -> list[Write]:
-    """A new secret makes a refresh due, voids those under way, and ends the session that the old one opened."""
+    """Writes that update an account. A new credential also restarts its refreshes, and ends its MCP session."""
     if account.has_credential_of(stored.value):
         return [stored.replace(account)]
     if (sync := gateway.records.get(layout.syncs(account.generation)[account.id])) is None:
         raise Raced
-    return [stored.replace(account), sync.replace(sync.value.voided()), layout.upstream_sessions[account.id].delete()]
+    return [
+        stored.replace(account),
+        sync.replace(sync.value.restarted()),
+        layout.upstream_sessions[account.id].delete(),
+    ]
 
 
 @retry_races
 def deactivate(gateway: Gateway, project_id: str, account: Account) -> None:
-    """For an account whose sign-in has died. It keeps its id, its label and its place as the default."""
+    """Mark an account as needing a new sign-in. It keeps its id, its label and its place as the default."""
     layout = Layout(project_id)
-    found = locate(gateway, layout, account.generation, account.id)
+    found = read_account(gateway, layout, account.generation, account.id)
     if found and found.account.value.active and found.account.value.has_credential_of(account):
         inactive = replace(found.account.value, active=False)
         gateway.records.write(found.account.replace(inactive), layout.revision_of(account.owner).add())
@@ -162,9 +166,9 @@ def erase(gateway: Gateway, project_id: str, generation: str, account_id: str, *
     layout = Layout(project_id)
     if (sync := gateway.records.get(layout.syncs(generation)[account_id])) is None:
         return
-    parting, revocations = upstream_grants.give_up(layout, gateway.records.value(layout.account_of(sync.value)))
+    detaching, revocations = upstream_grants.detach_grant(layout, gateway.records.value(layout.account_of(sync.value)))
     gateway.records.write(
-        *parting,
+        *detaching,
         sync.delete(),
         layout.account_of(sync.value).delete(),
         layout.upstream_sessions[account_id].delete(),
@@ -172,7 +176,7 @@ def erase(gateway: Gateway, project_id: str, generation: str, account_id: str, *
         layout.inputs.add(),
         *also,
     )
-    gateway.hang_up(account_secrets.identity_of(project_id, generation, account_id))
+    gateway.disconnect(account_secrets.identity_of(project_id, generation, account_id))
     jobs.follow_up(gateway, *revocations)
     jobs.follow_up_with_build(gateway, project_id)
 
@@ -184,7 +188,7 @@ def clean_label(given: str) -> str:
     return label
 
 
-def _choose(gateway: Gateway, layout: Layout, user: str, account: Account, *, is_default: bool) -> list[Write]:
+def _set_default(gateway: Gateway, layout: Layout, user: str, account: Account, *, is_default: bool) -> list[Write]:
     choice = layout.defaults(user)[account.generation]
     if is_default:
         return [choice.put(account.id), layout.user(user).put(User(user))]

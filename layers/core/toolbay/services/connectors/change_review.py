@@ -58,7 +58,7 @@ def list_changes(
 
 @retry_races
 def approve(gateway: Gateway, caller: Caller, key: str, versions: Mapping[str, str]) -> None:
-    """Takes the hash of the version that was seen, by tool name. It holds for all the connector's accounts."""
+    """Approve tool versions, given as hashes by tool name, for all the connector's accounts."""
     caller.must_be_manager()
     layout = Layout(caller.project_id)
     stored = find_connector(gateway, layout, key)
@@ -81,7 +81,7 @@ def approve(gateway: Gateway, caller: Caller, key: str, versions: Mapping[str, s
 def with_baseline(
     gateway: Gateway, layout: Layout, before: Connector | None, after: Connector
 ) -> tuple[Connector, list[Write]]:
-    """Turning review on trusts the tools that are there. With none yet, the first snapshot will be trusted."""
+    """Approve the current tools when review is turned on. With none yet, the first snapshot will be approved."""
     if not after.review_changes:
         return replace(after, approvals=None), []
     if (before and before.review_changes) or after.latest_snapshot is None:
@@ -104,9 +104,9 @@ def changes_in(gateway: Gateway, project_id: str, transition: Transition) -> lis
 
 
 def current_snapshots(gateway: Gateway, layout: Layout, connector: Connector) -> set[str]:
-    """Those in the index, and the latest, which may still be on its way there."""
-    roster = published.roster_of(gateway, layout.project_id, gateway.records.value(layout.publication))
-    return {*roster.snapshots(connector.generation), *filter(None, [connector.latest_snapshot])}
+    """The connector's indexed snapshots, and its latest, which may not be indexed yet."""
+    tool_table = published.tool_table_of(gateway, layout.project_id, gateway.records.value(layout.publication))
+    return {*tool_table.snapshots(connector.generation), *filter(None, [connector.latest_snapshot])}
 
 
 def _current_versions(gateway: Gateway, layout: Layout, connector: Connector) -> dict[str, str]:
@@ -119,7 +119,7 @@ def _current_versions(gateway: Gateway, layout: Layout, connector: Connector) ->
 def _changes_from(
     gateway: Gateway, layout: Layout, connector: Connector, cursor: str | None
 ) -> Iterator[tuple[str, Transition, ToolChange]]:
-    """Each with the cursor that begins at it: its transition's id, and its position within that."""
+    """Yield each change with its cursor: its transition's id, and its position within that."""
     first_id, _, first_position = (cursor or ".0").partition(".")
     if not first_position.isdecimal():
         raise BadRequest("cursor is not valid. Give the nextCursor of the previous page.")

@@ -90,7 +90,7 @@ def patch_connector(
 
 
 def add_provider(gateway: Gateway, caller: Caller, provider_id: str) -> Connector:
-    """For any member who connects a built-in provider. A connector that has its key already is left as it is."""
+    """Add a built-in provider, which any member may do. If a connector has its key already, return that."""
     caller.must_be_writer()
     provider = providers()[provider_id]
     settings: ConnectorSettings = {"url": provider.url, "auth": provider.auth, "transport": provider.transport}
@@ -99,7 +99,7 @@ def add_provider(gateway: Gateway, caller: Caller, provider_id: str) -> Connecto
 
 @retry_races
 def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
-    """One write ends it for everyone. Its accounts belong to a generation that is now gone, and are swept later."""
+    """Delete it in one write. Its accounts belong to a generation that is now gone, and the sweep removes them."""
     caller.must_be_manager()
     layout = Layout(caller.project_id)
     stored = find_connector(gateway, layout, key)
@@ -146,7 +146,7 @@ def _save(
     )
     _check(gateway, after, settings)
     if before and (before.url, before.auth) != (after.url, after.auth):
-        after = _start_afresh(gateway, layout, before, after, drop_accounts=drop_accounts)
+        after = _new_generation(gateway, layout, before, after, drop_accounts=drop_accounts)
     after = _with_oauth_client(gateway, layout, after, settings.get("oauth"))
     after, baseline = change_review.with_baseline(gateway, layout, before, after)
     reindexes = before is not None and (before.generation, before.service) != (after.generation, after.service)
@@ -188,10 +188,10 @@ def _check(gateway: Gateway, connector: Connector, settings: ConnectorSettings) 
         Guard(gateway.settings.upstream_reach).check_url(connector.url)
 
 
-def _start_afresh(
+def _new_generation(
     gateway: Gateway, layout: Layout, before: Connector, after: Connector, *, drop_accounts: bool
 ) -> Connector:
-    """A credential goes only where it was meant to, so a new address or way to sign in is a new generation."""
+    """Start a new generation, with no accounts, so that no credential follows a connector to a new destination."""
     if not drop_accounts and before.auth != "none" and gateway.records.scan(layout.syncs(before.generation), limit=1):
         raise Conflict(
             "Changing url or auth would delete this connector's accounts. "

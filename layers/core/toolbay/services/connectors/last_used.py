@@ -16,7 +16,7 @@ def used_now(layout: Layout, account: Account) -> Put:
 
 
 def note_use(gateway: Gateway, layout: Layout, account: Account) -> list[Put]:
-    """Nothing, if this process has noted the account lately."""
+    """The write that marks an account as in use, unless this process has made one within the hour."""
     place, period = ("use", layout.project_id, account.id), time.time() // _NOTE_EVERY_SECONDS
     if gateway.cache.has(place, period):
         return []

@@ -1,4 +1,4 @@
-"""Reading a connector or its accounts from the table, past every cache."""
+"""Reading a connector or its accounts straight from the table, bypassing the cache."""
 
 import re
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from toolbay.storage.records import Stored
 
 
 @dataclass(frozen=True, slots=True)
-class Located:
+class AccountRecords:
     connector: Stored[Connector]
     account: Stored[Account]
     sync: Stored[Sync]
@@ -27,8 +27,8 @@ def find_connector(gateway: Gateway, layout: Layout, key: str) -> Stored[Connect
     return stored
 
 
-def locate(gateway: Gateway, layout: Layout, generation: str, account_id: str) -> Located | None:
-    """None once the account is gone, or its connector has been deleted or made anew."""
+def read_account(gateway: Gateway, layout: Layout, generation: str, account_id: str) -> AccountRecords | None:
+    """Read an account with its connector and sync, or None if it or its connector's generation is gone."""
     if (sync := gateway.records.get(layout.syncs(generation)[account_id])) is None:
         return None
     connector_slot, account_slot = layout.connectors[sync.value.key], layout.account_of(sync.value)
@@ -38,10 +38,10 @@ def locate(gateway: Gateway, layout: Layout, generation: str, account_id: str) -
     connector = connector_slot.decode(connector_item)
     if connector.value.generation != generation:
         return None
-    return Located(connector, account_slot.decode(account_item), sync)
+    return AccountRecords(connector, account_slot.decode(account_item), sync)
 
 
-def accounts_open_to(gateway: Gateway, caller: Caller, generation: str) -> list[Account]:
+def usable_accounts(gateway: Gateway, caller: Caller, generation: str) -> list[Account]:
     """The caller's own accounts on one connector, then the shared ones."""
     shelves = (Layout(caller.project_id).accounts(owner, generation) for owner in (caller.user, None))
     return [account for shelf in shelves for account in gateway.records.values(shelf)]

@@ -1,4 +1,4 @@
-"""Connecting an account by OAuth: sending a person to the service, and taking them back.
+"""Connecting an account by OAuth: redirecting a person to the service, and handling the callback.
 
 The two steps may run in different processes. Nothing about an account changes until the second has succeeded.
 """
@@ -15,16 +15,16 @@ from mcp.client.oauth import issuer_hash
 from toolbay.domain.accounts import Account
 from toolbay.domain.connectors import Connector, OAuthClient
 from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound, Unauthorized
-from toolbay.domain.grants import SignIn
 from toolbay.domain.ids import digest, new_id
 from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.keys import Caller
 from toolbay.domain.site import Site
+from toolbay.domain.upstream_grants import SignIn
 from toolbay.services import activity, jobs
 from toolbay.services.catalog import listing
 from toolbay.services.catalog.views import view_of
 from toolbay.services.connectors import accounts, configure
-from toolbay.services.connectors.lookup import accounts_open_to, find_connector, locate
+from toolbay.services.connectors.lookup import find_connector, read_account, usable_accounts
 from toolbay.services.credentials import account_secrets, upstream_grants
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
@@ -59,7 +59,7 @@ class Connected:
 
 def ensure_connector(gateway: Gateway, caller: Caller, key: str) -> Connector:
     """The project's connector. A built-in provider that the listing offers is added first, for any member."""
-    if any(provider.id == key for provider in listing.providers_on_offer(view_of(gateway, caller))):
+    if any(provider.id == key for provider in listing.available_providers(view_of(gateway, caller))):
         return configure.add_provider(gateway, caller, key)
     return find_connector(gateway, Layout(caller.project_id), key).value
 
@@ -74,7 +74,7 @@ def begin_sign_in(
     shared: bool = False,
     account_id: str | None = None,
 ) -> str:
-    """Gives the address at the service to send the person to. `key` may be a built-in provider's.
+    """Return the service's authorization URL. `key` may be a built-in provider's.
 
     It is for a new account, which without a `label` gets the person's name there or a number. With `account_id`, that
     account signs in again. Only the session that `caller` came with can finish. Raises `SignInFailed` for a fault of
@@ -125,7 +125,7 @@ def finish_sign_in(gateway: Gateway, caller: Caller, site: Site, callback_url: s
     except UpstreamError as error:
         reason: Reason = "denied" if isinstance(error, SignInDenied) else "service_error"
         raise SignInFailed(reason, str(error), pending.key) from None
-    account = _keep(gateway, caller, pending, granted)
+    account = _store_grant(gateway, caller, pending, granted)
     return Connected(account, _wait_for_tools(gateway, caller, account))
 
 
@@ -181,7 +181,7 @@ def _client(gateway: Gateway, layout: Layout, site: Site, connector: Connector) 
 def _start(gateway: Gateway, caller: Caller, site: Site, connector: Connector) -> sign_in.Started:
     layout = Layout(caller.project_id)
     client = _client(gateway, layout, site, connector)
-    has_account = bool(accounts_open_to(gateway, caller, connector.generation))
+    has_account = bool(usable_accounts(gateway, caller, connector.generation))
     try:
         started = sign_in.start(gateway.upstreams, str(connector.url), client, fresh_login=has_account)
     except UpstreamError as error:
@@ -193,7 +193,7 @@ def _start(gateway: Gateway, caller: Caller, site: Site, connector: Connector) -
 
 @retry_races
 def _pin_issuer(gateway: Gateway, layout: Layout, connector: Connector, issuer: str) -> None:
-    """A server names its own authorization server, so one that turned bad could otherwise ask for the secret."""
+    """Store the first issuer. A compromised MCP server could otherwise name another, and get the client secret."""
     stored = find_connector(gateway, layout, connector.key)
     if connector.oauth and stored.value.oauth == connector.oauth:
         pinned = replace(stored.value, oauth=replace(connector.oauth, issuer=issuer))
@@ -202,7 +202,7 @@ def _pin_issuer(gateway: Gateway, layout: Layout, connector: Connector, issuer: 
 
 @retry_races
 def _claim(gateway: Gateway, caller: Caller, callback_url: str) -> tuple[SignIn, str]:
-    """Uses the sign-in up. A stranger's callback does not, so its owner can still finish."""
+    """Mark the sign-in as used. Someone else's callback leaves it unused, so its owner can still finish."""
     layout = Layout(caller.project_id)
     state = parse_qs(callback_url.partition("?")[2]).get("state", [""])[0]
     if (stored := gateway.records.get(layout.sign_ins[digest(state.encode(errors="replace"))])) is None:
@@ -223,13 +223,13 @@ def _claim(gateway: Gateway, caller: Caller, callback_url: str) -> tuple[SignIn,
     return pending, flow
 
 
-def _keep(gateway: Gateway, caller: Caller, pending: SignIn, granted: sign_in.Granted) -> Account:
+def _store_grant(gateway: Gateway, caller: Caller, pending: SignIn, granted: sign_in.Granted) -> Account:
     layout, grant_id = Layout(caller.project_id), new_id()
-    grant = layout.grants[grant_id].create(gateway.vault.seal(granted.grant, _binding(layout, pending)))
+    grant = layout.upstream_grants[grant_id].create(gateway.vault.seal(granted.grant, _binding(layout, pending)))
     try:
         if not pending.is_new:
             return _renew(gateway, caller, pending, granted, grant_id, grant)
-        label = pending.label or _free_label(gateway, caller, pending, granted.person)
+        label = pending.label or _unused_label(gateway, caller, pending, granted.person)
         owner = None if pending.shared else caller.user
         account = Account(pending.account_id, pending.key, pending.generation, owner, label, grant_id=grant_id)
         accounts.connect(gateway, caller, account, grant)
@@ -246,18 +246,18 @@ def _renew(
     gateway: Gateway, caller: Caller, pending: SignIn, granted: sign_in.Granted, grant_id: str, grant: Write
 ) -> Account:
     layout = Layout(caller.project_id)
-    if (found := locate(gateway, layout, pending.generation, pending.account_id)) is None:
+    if (found := read_account(gateway, layout, pending.generation, pending.account_id)) is None:
         raise NotFound("The account was removed during the sign-in.")
     before = found.account.value
     account = replace(before, grant_id=grant_id, active=True)
     if granted.has_own_client:
-        parting, revocations = upstream_grants.give_up(layout, before)
+        detaching, revocations = upstream_grants.detach_grant(layout, before)
     else:
-        parting, revocations = [layout.grants[str(before.grant_id)].delete()], []
+        detaching, revocations = [layout.upstream_grants[str(before.grant_id)].delete()], []
     gateway.records.write(
         *accounts.rewrite(gateway, layout, found.account, account),
         grant,
-        *parting,
+        *detaching,
         layout.revision_of(account.owner).add(),
         *authentication.still_allowed(gateway, caller),
         *activity.entry(caller, "account.sign_in", account.key, account_id=account.id),
@@ -266,8 +266,8 @@ def _renew(
     return account
 
 
-def _free_label(gateway: Gateway, caller: Caller, pending: SignIn, person: str | None) -> str:
-    taken = {account.label for account in accounts_open_to(gateway, caller, pending.generation)}
+def _unused_label(gateway: Gateway, caller: Caller, pending: SignIn, person: str | None) -> str:
+    taken = {account.label for account in usable_accounts(gateway, caller, pending.generation)}
     numbered = (f"{person or 'Account'} {number}" for number in itertools.count(2 if person else 1))
     return next(label for label in itertools.chain([person] if person else [], numbered) if label not in taken)
 
@@ -275,11 +275,11 @@ def _free_label(gateway: Gateway, caller: Caller, pending: SignIn, person: str |
 def _wait_for_tools(gateway: Gateway, caller: Caller, account: Account) -> bool:
     deadline = time.monotonic() + _FIRST_SNAPSHOT_SECONDS
     while time.monotonic() < deadline:
-        view = view_of(gateway, authentication.renewed(gateway, caller)).connectors.get(account.key)
+        view = view_of(gateway, authentication.with_current_revisions(gateway, caller)).connectors.get(account.key)
         current = next((each for each in view.accounts if each.id == account.id), None) if view else None
         if view is None or current is None:
             break
-        if view.offer_of(current):
+        if view.tools_of(current):
             return True
         if current.failed and not account.failed:
             break

@@ -11,7 +11,7 @@ from toolbay.domain.tools import Tool
 from toolbay.domain.views import Status, status_of
 from toolbay.services.catalog import published
 from toolbay.services.catalog.views import tool_at, view_of
-from toolbay.services.connectors.lookup import accounts_open_to, find_connector
+from toolbay.services.connectors.lookup import find_connector, usable_accounts
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import Page
@@ -45,14 +45,16 @@ def report_on(gateway: Gateway, caller: Caller, connector: Connector) -> Connect
     """
     layout = Layout(caller.project_id)
     syncs = layout.syncs(connector.generation)
-    if default := _default(gateway, caller, accounts_open_to(gateway, caller, connector.generation)):
+    if default := _default(gateway, caller, usable_accounts(gateway, caller, connector.generation)):
         sync = gateway.records.value(syncs[default.id])
     else:
         others = gateway.records.page(syncs, None, _SYNCS_COMPARED, backward=True).values
         sync = max(others, key=lambda each: each.at or 0, default=None)
     # The status is read last, so that it is never older than the sync beside it.
-    roster = published.roster_of(gateway, caller.project_id, gateway.records.value(layout.publication))
-    return ConnectorReport(connector, status_of(accounts_open_to(gateway, caller, connector.generation), roster), sync)
+    tool_table = published.tool_table_of(gateway, caller.project_id, gateway.records.value(layout.publication))
+    return ConnectorReport(
+        connector, status_of(usable_accounts(gateway, caller, connector.generation), tool_table), sync
+    )
 
 
 def list_tools(gateway: Gateway, caller: Caller, key: str, start: int) -> Page[Tool]:
@@ -75,21 +77,21 @@ def list_accounts(gateway: Gateway, caller: Caller, key: str, cursor: str | None
     layout = Layout(caller.project_id)
     connector = find_connector(gateway, layout, key).value
     syncs = layout.syncs(connector.generation)
-    open_to_caller = accounts_open_to(gateway, caller, connector.generation)
+    usable = usable_accounts(gateway, caller, connector.generation)
     if caller.is_admin:
         page = gateway.records.page(syncs, cursor, limit)
     else:
-        later = sorted(account.id for account in open_to_caller if account.id > (cursor or ""))
+        later = sorted(account.id for account in usable if account.id > (cursor or ""))
         found = gateway.records.get_many([syncs[account_id] for account_id in later[:limit]])
         page = Page([each.value for each in found], later[limit - 1] if len(later) > limit else None)
     sync_of = {sync.account_id: sync for sync in page.values}
     accounts = [each.value for each in gateway.records.get_many([layout.account_of(sync) for sync in page.values])]
-    default = _default(gateway, caller, open_to_caller)
+    default = _default(gateway, caller, usable)
     return Page([AccountReport(each, each == default, sync_of[each.id]) for each in accounts], page.cursor)
 
 
 def is_default(gateway: Gateway, caller: Caller, account: Account) -> bool:
-    default = _default(gateway, caller, accounts_open_to(gateway, caller, account.generation))
+    default = _default(gateway, caller, usable_accounts(gateway, caller, account.generation))
     return default is not None and default.id == account.id
 
 

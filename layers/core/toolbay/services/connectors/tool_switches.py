@@ -23,17 +23,17 @@ class Switch:
 
 
 def switches_of(gateway: Gateway, caller: Caller, view: View, owner: ConnectorView) -> list[Switch]:
-    """By name. A member gets their view. An admin also gets what policy hides, and needs no account of their own."""
+    """List tools by name: a member's view, or for an admin also those that policy hides, even with no account."""
     connector, usable = owner.connector, frozenset(owner.rows)
-    digests = [offer.snapshot for offer in owner.offers]
+    digests = [listed.snapshot for listed in owner.account_tools]
     if caller.is_admin and connector.latest_snapshot:
         digests.append(connector.latest_snapshot)
     found: dict[str, Switch] = {}
     for digest in dict.fromkeys(digests):
-        rows = view.roster.rows(connector.generation, digest)
+        rows = view.tool_table.rows(connector.generation, digest)
         tools = published.snapshot_of(gateway, caller.project_id, digest).tools if rows else {}
         for row in rows or ():
-            name = view.roster.names[row]
+            name = view.tool_table.names[row]
             if row in usable or (caller.is_admin and name not in found):
                 found[name] = Switch(
                     tools[name], owner.policy.is_read_only(row), owner.policy.refusal(row), row in usable
@@ -43,7 +43,7 @@ def switches_of(gateway: Gateway, caller: Caller, view: View, owner: ConnectorVi
 
 @retry_races
 def switch_tool(gateway: Gateway, caller: Caller, key: str, name: str, *, on: bool) -> None:
-    """It changes that one name in the lists, so two admins at once do not undo each other."""
+    """Change only that name in the connector's lists, so two admins at once do not undo each other."""
     caller.must_be_manager()
     layout = Layout(caller.project_id)
     stored = find_connector(gateway, layout, key)

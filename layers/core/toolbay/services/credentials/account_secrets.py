@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from toolbay.domain.accounts import Account, Dialect
 from toolbay.domain.connectors import Connector
-from toolbay.services.credentials.upstream_grants import SealedGrant
+from toolbay.services.credentials.upstream_grants import SealedUpstreamGrant
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import Slot
@@ -25,7 +25,7 @@ def binding_of(project_id: str, account: Account) -> Binding:
 
 
 def client_binding(project_id: str, connector: Connector) -> Binding:
-    """For the secret of the connector's own OAuth client."""
+    """The binding of the secret of the connector's own OAuth client."""
     return Binding(project_id, connector.generation, "oauth-client")
 
 
@@ -40,12 +40,14 @@ def target_of(gateway: Gateway, project_id: str, connector: Connector, account: 
     identity = identity_of(project_id, account.generation, account.id)
     grant = None
     if account.grant_id:
-        grant = SealedGrant(gateway, account.grant_id, binding, connector.oauth, client_binding(project_id, connector))
-    return Target(identity, connector, secrets, _pinned(connector, account), session, grant)
+        grant = SealedUpstreamGrant(
+            gateway, account.grant_id, binding, connector.oauth, client_binding(project_id, connector)
+        )
+    return Target(identity, connector, secrets, _known_dialect(connector, account), session, grant)
 
 
-def _pinned(connector: Connector, account: Account) -> Dialect | None:
-    """A server that failed may have been upgraded, and an admin's setting outranks what was negotiated."""
+def _known_dialect(connector: Connector, account: Account) -> Dialect | None:
+    """The stored dialect, unless the admin's settings contradict it or the server failed, as after an upgrade."""
     dialect = account.dialect
     if dialect is None or account.failed:
         return None

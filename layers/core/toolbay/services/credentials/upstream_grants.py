@@ -1,6 +1,6 @@
-"""OAuth grants at rest, and their revocation once no account needs them.
+"""Upstream grants, which are accounts' OAuth tokens: storing them, and revoking them once no account needs them.
 
-A grant is a record of its own, so that refreshing its tokens disturbs no reader's cache. Each sign-in makes a new one.
+A grant is a record of its own, so that refreshing its tokens invalidates no cache. Each sign-in makes a new one.
 """
 
 import logging
@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 from toolbay.domain.accounts import Account
 from toolbay.domain.connectors import OAuthClient
-from toolbay.domain.grants import Revocation
 from toolbay.domain.jobs import RevokeGrant
+from toolbay.domain.upstream_grants import Revocation
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced, Write
@@ -24,7 +24,7 @@ _MOST_TRIES = 12  # each wait is twice the last, so these span about a day and a
 
 
 @dataclass(frozen=True, slots=True)
-class SealedGrant:
+class SealedUpstreamGrant:
     """The MCP client's `GrantStore`."""
 
     gateway: Gateway
@@ -34,13 +34,13 @@ class SealedGrant:
     client_binding: Binding
 
     def get(self) -> str | None:
-        sealed = self.gateway.records.value(Layout(self.binding.project).grants[self.id])
+        sealed = self.gateway.records.value(Layout(self.binding.project).upstream_grants[self.id])
         return sealed and self.gateway.vault.open(sealed, self.binding)
 
     def compare_and_set(self, expected: str | None, value: str | None) -> bool:
-        """It never makes a grant, so a refresh that ends late cannot bring back one that was removed."""
+        """Never creates a grant, so a refresh that ends late cannot bring back one that was removed."""
         records, vault = self.gateway.records, self.gateway.vault
-        stored = records.get(Layout(self.binding.project).grants[self.id])
+        stored = records.get(Layout(self.binding.project).upstream_grants[self.id])
         if stored is None or vault.open(stored.value, self.binding) != expected:
             return False
         try:
@@ -55,8 +55,8 @@ class SealedGrant:
         return None
 
 
-def give_up(layout: Layout, account: Account | None) -> tuple[list[Write], list[RevokeGrant]]:
-    """Writes for the transaction that parts an account from its grant, and jobs to queue after it."""
+def detach_grant(layout: Layout, account: Account | None) -> tuple[list[Write], list[RevokeGrant]]:
+    """Return the writes that schedule the revocation of an account's grant, and the jobs to queue after them."""
     if account is None or account.grant_id is None:
         return [], []
     revocation = Revocation(account.grant_id, account.generation, account.id)
@@ -70,12 +70,12 @@ def revocations_due(gateway: Gateway, project_id: str) -> list[RevokeGrant]:
 
 def revoke_grant(gateway: Gateway, job: RevokeGrant) -> None:
     layout, records = Layout(job.project_id), gateway.records
-    slot, grant = layout.revocations[job.grant_id], layout.grants[job.grant_id]
+    slot, grant = layout.revocations[job.grant_id], layout.upstream_grants[job.grant_id]
     revocation = records.value(slot)
     if revocation is None or revocation.due > time.time():
         return
     try:
-        _tell_server(gateway, layout, revocation)
+        _revoke_at_server(gateway, layout, revocation)
     except UpstreamError as error:
         if revocation.failures + 1 < _MOST_TRIES:
             due = time.time() + _FIRST_RETRY_SECONDS * 2**revocation.failures
@@ -85,9 +85,9 @@ def revoke_grant(gateway: Gateway, job: RevokeGrant) -> None:
     records.write(slot.delete(), grant.delete())
 
 
-def _tell_server(gateway: Gateway, layout: Layout, revocation: Revocation) -> None:
+def _revoke_at_server(gateway: Gateway, layout: Layout, revocation: Revocation) -> None:
     from toolbay.upstream.oauth import sign_in  # it imports the MCP SDK, which removing an account must not wait for
 
-    if sealed := gateway.records.value(layout.grants[revocation.grant_id]):
+    if sealed := gateway.records.value(layout.upstream_grants[revocation.grant_id]):
         binding = Binding(layout.project_id, revocation.generation, revocation.account_id)
         sign_in.revoke(gateway.upstreams, gateway.vault.open(sealed, binding))

@@ -1,4 +1,4 @@
-"""Who is calling. One consistent read checks the key and fetches the revisions that every cache depends on."""
+"""Authentication. One consistent read checks the key and fetches the revisions that every cache depends on."""
 
 import time
 from collections.abc import Collection
@@ -47,7 +47,7 @@ def identify(
 
 
 def stranger(gateway: Gateway, project_id: str) -> Caller:
-    """Someone with no key, who may search a public project. They cannot tell a private project from none."""
+    """The anonymous caller of a public project. A private project gets the same error as an unknown one."""
     layout = Layout(project_id)
     project, revision = gateway.backend.table.get([layout.project.address, layout.revision.address])
     if not project or not layout.project.decode(project).value.public:
@@ -55,8 +55,8 @@ def stranger(gateway: Gateway, project_id: str) -> Caller:
     return Caller(project_id, "", project_revision=version_of(revision))
 
 
-def renewed(gateway: Gateway, caller: Caller) -> Caller:
-    """The same caller, who now sees the changes made since their key was checked."""
+def with_current_revisions(gateway: Gateway, caller: Caller) -> Caller:
+    """Read the revisions again, so that the caller sees changes made since their key was checked."""
     layout = Layout(caller.project_id)
     project, user = gateway.backend.table.get([layout.revision.address, layout.revision_of(caller.user).address])
     return replace(caller, project_revision=version_of(project), user_revision=version_of(user))
@@ -68,7 +68,7 @@ def stored_key(gateway: Gateway, caller: Caller) -> Stored[Key] | None:
 
 
 def still_allowed(gateway: Gateway, caller: Caller) -> list[Check]:
-    """Conditions for a write that must not slip through while the caller's key or user is being removed."""
+    """Conditions that fail a write if the caller's key or user is being removed meanwhile."""
     if caller.key is None:
         return []
     if (key := stored_key(gateway, caller)) is None:

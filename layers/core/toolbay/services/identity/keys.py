@@ -18,7 +18,7 @@ from toolbay.storage.records import Page, Stored, retry_races
 
 @dataclass(frozen=True, slots=True)
 class Minted:
-    """A key that exists once its writes are made. Its token is shown once, and never stored."""
+    """A new key, with the writes that store it. Its token is shown once, and never stored."""
 
     key: Key
     token: Token
@@ -51,7 +51,7 @@ def create_key(
     if caller.key and not caller.key.makes_keys:
         raise Forbidden("A key that expires makes no keys. Use one that does not expire.")
     if days := caller.key and caller.key.vouched_days:
-        # The provider is not asked again, so nothing may outlast its word, or escape the deletion of this user.
+        # The provider is not asked again, so the key must expire, and must go when this user is deleted.
         if user != caller.user or role != "member":
             raise Forbidden("A company sign-in makes only member keys for its own user. Use an admin key for others.")
         longest = math.ceil(days * 24 * 3600)
@@ -68,7 +68,7 @@ def create_key(
 def list_keys(
     gateway: Gateway, caller: Caller, cursor: str | None, limit: int, kinds: tuple[KeyKind, ...] = ("api",)
 ) -> Page[Key]:
-    """A member's own, or for an admin everyone's."""
+    """List a member's own keys, or for an admin everyone's."""
     shelf = Layout(caller.project_id).keys(None if caller.is_admin else caller.user)
     found: list[Key] = []
     while True:  # sessions and access tokens lie among the keys
@@ -87,7 +87,7 @@ def _has_its_parents(gateway: Gateway, caller: Caller, key: Key) -> bool:
 
 @retry_races
 def revoke_key(gateway: Gateway, caller: Caller, key_id: str) -> None:
-    """Whatever names it as a parent ends with it."""
+    """Revoke a key, and with it every key that names it as a parent."""
     caller.must_be_writer()
     if caller.key and caller.key.kind == "access":
         raise Forbidden("A connected client was given tools, not keys. Revoke a key in the dashboard.")
@@ -95,20 +95,20 @@ def revoke_key(gateway: Gateway, caller: Caller, key_id: str) -> None:
     key = gateway.records.get(layout.keys()[key_id])
     if key is None or not (caller.is_admin or key.value.user == caller.user):
         raise NotFound("There is no key with that id. GET /v1/keys lists them.")
-    successor = another_master_key(gateway, layout, [key])
+    successor = keeps_a_root_key(gateway, layout, [key])
     gateway.records.write(key.delete(), *successor, *activity.entry(caller, "key.revoke", subject=key_id))
 
 
-def another_master_key(gateway: Gateway, layout: Layout, leaving: list[Stored[Key]]) -> list[Check]:
-    """The condition that a project keeps a key that can make every other."""
-    if not any(_is_master(key.value) for key in leaving):
+def keeps_a_root_key(gateway: Gateway, layout: Layout, leaving: list[Stored[Key]]) -> list[Check]:
+    """Conditions that leave the project an admin key that never expires, and so can make any other key."""
+    if not any(_is_root(key.value) for key in leaving):
         return []
     leaving_ids = {key.value.id for key in leaving}
     for key in gateway.records.scan(layout.keys()):
-        if _is_master(key.value) and key.value.id not in leaving_ids:
+        if _is_root(key.value) and key.value.id not in leaving_ids:
             return [key.unchanged()]
     raise Conflict("This would remove the project's last admin key that does not expire. Make another one first.")
 
 
-def _is_master(key: Key) -> bool:
+def _is_root(key: Key) -> bool:
     return key.kind == "api" and key.role == "admin" and key.makes_keys and not key.read_only

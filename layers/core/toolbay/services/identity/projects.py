@@ -26,7 +26,7 @@ class ProjectChanges(TypedDict, total=False):
 
 
 def create_project(records: Records, name: str) -> Token:
-    """Gives its first admin key. It takes the table itself, as no key may make a project."""
+    """Create a project and return its first admin key. There is no caller, as no key may make a project."""
     if not 0 < len(name.strip()) <= 200 or not name.isprintable():
         raise BadRequest("A project's name must be one line of 1 to 200 characters.")
     project = Project(str(uuid.uuid4()), name.strip())

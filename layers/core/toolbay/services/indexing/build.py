@@ -7,7 +7,7 @@ from dataclasses import replace
 from toolbay.domain.errors import Unavailable
 from toolbay.domain.jobs import BuildIndex, EmbedTools
 from toolbay.domain.publication import Publication
-from toolbay.domain.roster import ROSTER_FORMAT, Roster
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ToolTable
 from toolbay.search.build import build_index
 from toolbay.search.index import INDEX_FORMAT
 from toolbay.services import jobs
@@ -34,7 +34,7 @@ def seconds_behind(gateway: Gateway, job: BuildIndex) -> float:
 
 
 def build_if_last(gateway: Gateway, job: BuildIndex) -> None:
-    """Each change queues a build. All but the last of a burst step aside, which makes the burst one build."""
+    """Each change queues a build. All but the last of a burst are skipped, so the burst costs one build."""
     layout = Layout(job.project_id)
     inputs_item, publication_item = gateway.backend.table.get([layout.inputs.address, layout.publication.address])
     inputs = version_of(inputs_item)
@@ -66,9 +66,9 @@ def _build_once(gateway: Gateway, layout: Layout, *, even_if_same: bool) -> None
         if published.value.inputs != inputs:
             gateway.records.write(published.replace(replace(published.value, inputs=inputs, at=time.time())))
         return
-    roster, index = _make_blobs(gateway, layout, plan, published.value if published else None)
-    publication = Publication(inputs, plan.digest, roster.digest, index.digest, time.time())
-    fence = store_blobs(gateway, layout, roster, index)
+    tool_table, index = _make_blobs(gateway, layout, plan, published.value if published else None)
+    publication = Publication(inputs, plan.digest, tool_table.digest, index.digest, time.time())
+    fence = store_blobs(gateway, layout, tool_table, index)
     gateway.records.write(
         layout.publication.put(publication, expect=version_of(published)), fence, layout.revision.add()
     )
@@ -77,8 +77,8 @@ def _build_once(gateway: Gateway, layout: Layout, *, even_if_same: bool) -> None
 
 def _make_blobs(gateway: Gateway, layout: Layout, plan: Plan, published: Publication | None) -> tuple[Blob, Blob]:
     snapshots = load_snapshots(gateway, layout.project_id, plan)
-    if quotas.turn_away(gateway, layout, plan, snapshots, published):
+    if quotas.reject_snapshots(gateway, layout, plan, snapshots, published):
         raise Raced  # the plan has just changed
     sources = plan.sources(snapshots)
     index = build_index(documents_of(sources))
-    return index_blob(Roster.of(sources).state, ROSTER_FORMAT), index_blob(index.state, INDEX_FORMAT)
+    return index_blob(ToolTable.of(sources).state, TOOL_TABLE_FORMAT), index_blob(index.state, INDEX_FORMAT)

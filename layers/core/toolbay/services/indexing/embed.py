@@ -1,4 +1,4 @@
-"""Embedding the published index's tools, a slice of time at a go."""
+"""Embedding the published index's tools, for up to a minute in each job."""
 
 import time
 from contextlib import suppress
@@ -27,7 +27,7 @@ def embed_tools(gateway: Gateway, job: EmbedTools) -> None:
     try:
         gateway.records.write(lease)
     except Raced:
-        return  # its holder looks again when it has finished
+        return  # the worker that holds the lease checks again when it has finished
     try:
         worked = _embed_a_slice(gateway, layout, encoder)
     finally:

@@ -1,8 +1,8 @@
 """Deleting the blobs that nothing refers to.
 
 A blob is named by its content, so one that is about to be deleted can come back into use. The collection record is the
-fence between the two: a write that refers to a blob is conditional on it, and the collector changes it before it takes
-its last look at the references.
+fence between the two: a write that refers to a blob is conditional on it, and the collector changes it before it reads
+the references for the last time.
 """
 
 import time
@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from toolbay.domain.ids import first_id_at
 from toolbay.domain.publication import Collection
-from toolbay.domain.roster import ROSTER_FORMAT, Roster
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ToolTable
 from toolbay.services.blobs import RESULT_SECONDS, results_folder
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
@@ -50,7 +50,7 @@ def _referenced(gateway: Gateway, layout: Layout) -> set[str]:
     indexes = []
     if publication := records.value(layout.publication):
         indexes += [publication.roster, publication.index]
-        snapshots |= Roster(archive.index_state(publication.roster, ROSTER_FORMAT)[0]).all_snapshots()
+        snapshots |= ToolTable(archive.index_state(publication.roster, TOOL_TABLE_FORMAT)[0]).all_snapshots()
     if embedding := records.value(layout.embedding):
         indexes.append(embedding.vectors)
     snapshots |= {digest for each in records.values(layout.transitions()) for digest in (each.before, each.after)}

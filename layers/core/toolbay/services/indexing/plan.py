@@ -10,8 +10,8 @@ from toolbay.domain import names
 from toolbay.domain.accounts import Account
 from toolbay.domain.connectors import Connector
 from toolbay.domain.ids import json_digest
-from toolbay.domain.roster import ROSTER_FORMAT, Source
 from toolbay.domain.snapshots import Snapshot
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, Source
 from toolbay.domain.tools import Tool
 from toolbay.search.documents import Document
 from toolbay.search.index import INDEX_FORMAT
@@ -33,7 +33,7 @@ class Plan:
     def digest(self) -> str:
         """Equal plans give equal indexes."""
         parts = [[each.key, each.generation, each.service, digests] for each, digests in self.snapshots]
-        return json_digest([ROSTER_FORMAT, INDEX_FORMAT, parts])
+        return json_digest([TOOL_TABLE_FORMAT, INDEX_FORMAT, parts])
 
     def sources(self, loaded: Mapping[str, Snapshot]) -> list[Source]:
         return [Source(connector, [loaded[digest] for digest in digests]) for connector, digests in self.snapshots]
@@ -54,7 +54,7 @@ def read_plan(gateway: Gateway, layout: Layout) -> Plan:
 
 
 def load_snapshots(gateway: Gateway, project_id: str, plan: Plan) -> dict[str, Snapshot]:
-    """Without those that are lost."""
+    """Load the plan's snapshots, leaving out those that are lost."""
     digests = {account.snapshots[0] for account in plan.accounts}
     with ThreadPoolExecutor(_READS_AT_ONCE if gateway.settings.table else 1) as pool:
         loaded = pool.map(partial(published.snapshot_or_none, gateway, project_id), digests)
@@ -62,7 +62,7 @@ def load_snapshots(gateway: Gateway, project_id: str, plan: Plan) -> dict[str, S
 
 
 def documents_of(sources: Sequence[Source]) -> list[Document]:
-    """One for each row of the roster of the same sources."""
+    """One for each row of the tool table of the same sources."""
     return [_document(source.connector, tool) for source in sources for tool in source.distinct_tools()]
 
 

@@ -1,10 +1,10 @@
-"""The index's self-healing: one that is behind, missing, damaged or of another format is built again."""
+"""Rebuilding an index that is behind, missing, damaged or of another format."""
 
 from contextlib import suppress
 
-from toolbay.domain.jobs import EmbedTools, TendIndex
+from toolbay.domain.jobs import EmbedTools, RepairIndex
 from toolbay.domain.publication import Publication
-from toolbay.domain.roster import ROSTER_FORMAT
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT
 from toolbay.search.index import INDEX_FORMAT
 from toolbay.search.vectors import VECTORS_FORMAT
 from toolbay.services import jobs
@@ -17,7 +17,7 @@ from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced
 
 
-def tend(gateway: Gateway, job: TendIndex) -> None:
+def repair_index(gateway: Gateway, job: RepairIndex) -> None:
     layout, archive = Layout(job.project_id), gateway.archive(job.project_id)
     if job.suspect:
         _drop_lost_snapshots(gateway, layout, archive)
@@ -27,14 +27,14 @@ def tend(gateway: Gateway, job: TendIndex) -> None:
     elif projects.is_indexing(gateway, job.project_id):
         build.build(gateway, layout)
     if gateway.model and publication:
-        _tend_vectors(gateway, layout, archive, publication, thorough=job.suspect)
+        _repair_vectors(gateway, layout, archive, publication, thorough=job.suspect)
     with suppress(Raced):
         garbage.collect(gateway, layout)
 
 
 def _is_intact(archive: Archive, publication: Publication, *, thorough: bool) -> bool:
-    """The index itself is large, so it is read only after a reader has complained."""
-    if not _opens(archive, publication.roster, ROSTER_FORMAT):
+    """The index itself is large, so it is read only after a reader has reported damage."""
+    if not _opens(archive, publication.roster, TOOL_TABLE_FORMAT):
         return False
     if thorough:
         return _opens(archive, publication.index, INDEX_FORMAT)
@@ -60,7 +60,7 @@ def _drop_lost_snapshots(gateway: Gateway, layout: Layout, archive: Archive) -> 
                     quotas.drop_lost_snapshot(gateway, layout, account)
 
 
-def _tend_vectors(
+def _repair_vectors(
     gateway: Gateway, layout: Layout, archive: Archive, publication: Publication, *, thorough: bool
 ) -> None:
     embedding = gateway.records.get(layout.embedding)

@@ -1,4 +1,4 @@
-"""Knowing a client: from its registration (RFC 7591), or from the metadata document that its id points to."""
+"""OAuth clients, known from its registration (RFC 7591), or from the metadata document that its id points to."""
 
 import hmac
 import re
@@ -17,7 +17,7 @@ from toolbay.domain.limits import KIB
 from toolbay.domain.site import origin_of
 from toolbay.services.gateway import Gateway
 from toolbay.services.oauth_server import redirects
-from toolbay.services.oauth_server.protocol import ErrorCode, Refusal
+from toolbay.services.oauth_server.protocol import ErrorCode, OAuthRefusal
 from toolbay.storage.ports import Put
 from toolbay.storage.sign_in_layout import client_slot
 from toolbay.upstream.errors import UpstreamError, shorten
@@ -58,19 +58,19 @@ M = TypeVar("M", bound=_Metadata)
 
 
 def register(gateway: Gateway, body: bytes) -> tuple[Client, AuthMethod, str | None]:
-    """Gives the client's secret too, which is never stored."""
+    """Register a client. Its secret is returned, and only its hash is stored."""
     metadata = _parse(_Registration, body)
     method = metadata.token_endpoint_auth_method or "client_secret_basic"
     secret = None if method == "none" else secrets.token_hex(32)
     client = _client(secrets.token_hex(16), metadata, secret and digest(secret.encode()))
     if not any(redirects.is_usable(uri, gateway.settings.app_schemes) for uri in client.redirect_uris):
-        raise Refusal("invalid_redirect_uri", redirects.SCHEME_NOT_ALLOWED)
+        raise OAuthRefusal("invalid_redirect_uri", redirects.SCHEME_NOT_ALLOWED)
     gateway.records.write(client_slot(client.id).create(client, expires_at=time.time() + _UNUSED_SECONDS))
     return client, method, secret
 
 
 def find(gateway: Gateway, client_id: str) -> Client:
-    """It may fetch a URL, so only for someone who has signed in."""
+    """Find a client. This may fetch a URL, so call it only for someone who has signed in."""
     if client := gateway.records.value(client_slot(client_id)):
         return client
     if host_of(client_id):
@@ -82,12 +82,12 @@ def authenticate(gateway: Gateway, client_id: str, secret: str | None) -> None:
     """A client with a document is public, so its grants go on working while the document's host is down."""
     if host_of(client_id):
         if secret:
-            raise Refusal("invalid_client", "A client with a metadata document has no secret. Send none.")
+            raise OAuthRefusal("invalid_client", "A client with a metadata document has no secret. Send none.")
         return
     if (client := gateway.records.value(client_slot(client_id))) is None:
         raise _unknown()
     if client.secret_hash and not hmac.compare_digest(client.secret_hash, digest((secret or "").encode())):
-        raise Refusal("invalid_client", "The client's secret is wrong or missing.")
+        raise OAuthRefusal("invalid_client", "The client's secret is wrong or missing.")
 
 
 def keep(gateway: Gateway, client_id: str, grant_ends_at: float) -> list[Put]:
@@ -98,15 +98,15 @@ def keep(gateway: Gateway, client_id: str, grant_ends_at: float) -> list[Put]:
 
 
 def host_of(client_id: str) -> str | None:
-    """The host that vouches for a client, if its id is a URL that a metadata document may have."""
+    """The host that publishes a client's metadata, if its id is a URL that a metadata document may have."""
     if not (origin_of(client_id) or "").startswith("https://") or "#" in client_id:
         return None
     parts = urlsplit(client_id)
     return None if parts.path in ("", "/") or {".", ".."} & set(unquote(parts.path).split("/")) else parts.hostname
 
 
-def _unknown() -> Refusal:
-    return Refusal(
+def _unknown() -> OAuthRefusal:
+    return OAuthRefusal(
         "invalid_client",
         "This client is not registered, or its registration has expired. "
         "Remove the gateway from the client, and add it again.",
@@ -121,7 +121,7 @@ def _fetch(gateway: Gateway, url: str) -> Client:
             raise BadRequest(f"Its server answered HTTP {response.status_code}, not 200.")
         client = _read_document(url, response.content)
     except (BadRequest, UpstreamError) as error:
-        raise Refusal("invalid_client", f"The client's metadata document cannot be used. {error}") from None
+        raise OAuthRefusal("invalid_client", f"The client's metadata document cannot be used. {error}") from None
     if seconds := _seconds_fresh(response.headers):
         gateway.records.write(client_slot(url).put(client, expires_at=time.time() + seconds))
     return client
@@ -150,24 +150,26 @@ def _seconds_fresh(headers: Mapping[str, str]) -> int:
 
 def _parse(model: type[M], body: bytes) -> M:
     if len(body) > _METADATA_BYTES:
-        raise Refusal("invalid_client_metadata", f"A client's metadata may take at most {_METADATA_BYTES // KIB} KiB.")
+        raise OAuthRefusal(
+            "invalid_client_metadata", f"A client's metadata may take at most {_METADATA_BYTES // KIB} KiB."
+        )
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
         fault = error.errors()[0]
         field = fault["loc"][0] if fault["loc"] else "The metadata"
         code: ErrorCode = "invalid_redirect_uri" if field == "redirect_uris" else "invalid_client_metadata"
-        raise Refusal(code, f"{field}: {fault['msg']}.") from None
+        raise OAuthRefusal(code, f"{field}: {fault['msg']}.") from None
 
 
 def _client(client_id: str, metadata: _Metadata, secret_hash: str | None) -> Client:
     if metadata.grant_types and "authorization_code" not in metadata.grant_types:
-        raise Refusal("invalid_client_metadata", "grant_types must include authorization_code.")
+        raise OAuthRefusal("invalid_client_metadata", "grant_types must include authorization_code.")
     if metadata.response_types and "code" not in metadata.response_types:
-        raise Refusal("invalid_client_metadata", "response_types must include code.")
+        raise OAuthRefusal("invalid_client_metadata", "response_types must include code.")
     for position, uri in enumerate(metadata.redirect_uris):
         if not redirects.is_well_formed(uri):
-            raise Refusal(
+            raise OAuthRefusal(
                 "invalid_redirect_uri",
                 f"redirect_uris[{position}] must use https, http on loopback or an app's own scheme, "
                 "with no fragment and at most 1,000 characters.",

@@ -13,7 +13,7 @@ from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
 from toolbay.services.identity.keys import mint
 from toolbay.services.oauth_server import clients, redirects
-from toolbay.services.oauth_server.protocol import Parameters, Refusal, issuer_of
+from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters, issuer_of
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import retry_races
 from toolbay.storage.sign_in_layout import consents
@@ -23,84 +23,90 @@ _CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
-class WayBack:
-    """A client, and an address that is known to be one of its own."""
+class ClientRedirect:
+    """A client, and a redirect URI that it has registered."""
 
     client: Client
     redirect_uri: str
     state: str | None
     issuer: str
 
-    def carrying(self, fields: dict[str, str]) -> str:
+    def url_with(self, fields: dict[str, str]) -> str:
         state = {"state": self.state} if self.state else {}
         return redirects.with_fields(self.redirect_uri, fields | state | {"iss": self.issuer})
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
-    """The most that a person can give this client."""
+class ConsentRequest:
+    """A valid authorization request, with the most access that this person can give it."""
 
-    way_back: WayBack
+    redirect_to: ClientRedirect
     challenge: str
     read_only: bool
     ends_at: float
 
 
-def find_way_back(gateway: Gateway, site: Site, parameters: Parameters) -> WayBack:
-    """A refusal from here is for the person's eyes, as there is nowhere safe to send it."""
+def find_redirect(gateway: Gateway, site: Site, parameters: Parameters) -> ClientRedirect:
+    """Check the client and its redirect URI. An error is shown to the person, as no redirect is safe yet."""
     client = clients.find(gateway, parameters.require("client_id"))
     first, *others = client.redirect_uris
     uri = parameters.require("redirect_uri") if others else parameters.get("redirect_uri") or first
     if not redirects.is_among(uri, client.redirect_uris):
-        raise Refusal("invalid_request", "redirect_uri is not one that this client registered.")
+        raise OAuthRefusal("invalid_request", "redirect_uri is not one that this client registered.")
     if not redirects.is_usable(uri, gateway.settings.app_schemes):
-        raise Refusal("invalid_request", redirects.SCHEME_NOT_ALLOWED)
-    return WayBack(client, uri, parameters.get("state"), issuer_of(site))
+        raise OAuthRefusal("invalid_request", redirects.SCHEME_NOT_ALLOWED)
+    return ClientRedirect(client, uri, parameters.get("state"), issuer_of(site))
 
 
-def make_offer(gateway: Gateway, caller: Caller, site: Site, way_back: WayBack, parameters: Parameters) -> Offer:
-    """A refusal from here is for the client."""
+def read_request(
+    gateway: Gateway, caller: Caller, site: Site, redirect_to: ClientRedirect, parameters: Parameters
+) -> ConsentRequest:
+    """Check the rest of the request. An error is sent to the client's redirect URI."""
     if parameters.require("response_type") != "code":
-        raise Refusal("unsupported_response_type", "response_type must be code.")
+        raise OAuthRefusal("unsupported_response_type", "response_type must be code.")
     challenge = parameters.require("code_challenge")
     if parameters.get("code_challenge_method") != "S256" or not _CHALLENGE.fullmatch(challenge):
-        raise Refusal("invalid_request", "code_challenge_method must be S256, with a code_challenge of 43 characters.")
+        raise OAuthRefusal(
+            "invalid_request", "code_challenge_method must be S256, with a code_challenge of 43 characters."
+        )
     parameters.check_resources(site)
-    return Offer(way_back, challenge, caller.read_only or parameters.asks_only_to_read, _latest_end(gateway, caller))
+    return ConsentRequest(
+        redirect_to, challenge, caller.read_only or parameters.asks_only_to_read, _latest_end(gateway, caller)
+    )
 
 
 @retry_races
-def approve(gateway: Gateway, caller: Caller, offer: Offer, *, read_only: bool) -> str:
-    """Gives the address that takes the code to the client. The code is a key, so it ends as other keys do."""
-    client = offer.way_back.client
-    expires_at = min(time.time() + _CODE_SECONDS, offer.ends_at)
+def give_consent(gateway: Gateway, caller: Caller, request: ConsentRequest, *, read_only: bool) -> str:
+    """Return the redirect URL with a new code. The code is stored as a key, and so expires or is revoked as one."""
+    client = request.redirect_to.client
+    expires_at = min(time.time() + _CODE_SECONDS, request.ends_at)
     code = mint(
         caller.project_id,
         caller.user,
         "member",
         kind="code",
         name=client.name,
-        parents=_keys_behind(caller),
-        read_only=read_only or offer.read_only,
+        parents=_parent_keys(caller),
+        read_only=read_only or request.read_only,
         expires_at=expires_at,
     )
-    consent = Consent(client.id, offer.way_back.redirect_uri, offer.challenge, offer.ends_at)
+    consent = Consent(client.id, request.redirect_to.redirect_uri, request.challenge, request.ends_at)
     gateway.records.write(
         *code.writes,
         consents(caller.project_id)[code.key.id].create(consent, expires_at=expires_at),
         *authentication.still_allowed(gateway, caller),
         *activity.entry(caller, "client.approve", subject=client.name),
     )
-    return offer.way_back.carrying({"code": code.token.text})
+    return request.redirect_to.url_with({"code": code.token.text})
 
 
-def _keys_behind(caller: Caller) -> tuple[str, ...]:
-    """Not the session itself: signing out of the dashboard leaves clients connected."""
+def _parent_keys(caller: Caller) -> tuple[str, ...]:
+    """The session's parents, and not the session itself: signing out of the dashboard leaves clients connected."""
     return caller.key.parents if caller.key else ()
 
 
 def _latest_end(gateway: Gateway, caller: Caller) -> float:
-    shelf, ids = Layout(caller.project_id).keys(), _keys_behind(caller)
+    shelf, ids = Layout(caller.project_id).keys(), _parent_keys(caller)
     behind = [stored.value for stored in gateway.records.get_many([shelf[each] for each in ids])]
     if len(behind) < len(ids):
         raise Unauthorized("The key that you signed in with has just been revoked.")

@@ -25,7 +25,7 @@ RESOURCE_PATHS = ("", "/mcp", "/mcp/search")  # names of one audience: each offe
 _NOT_IN_A_DESCRIPTION = re.compile(r'[^ -~]|["\\]')  # RFC 6749, 5.2
 
 
-class Refusal(BadRequest):
+class OAuthRefusal(BadRequest):
     """An error that OAuth has a name for."""
 
     def __init__(self, error: ErrorCode, message: str) -> None:
@@ -46,12 +46,12 @@ class Parameters:
     def get(self, name: str) -> str | None:
         values = self._values.get(name, [])
         if len(values) > 1:
-            raise Refusal("invalid_request", f"{name} is given more than once.")
+            raise OAuthRefusal("invalid_request", f"{name} is given more than once.")
         return values[0] if values else None
 
     def require(self, name: str) -> str:
         if (value := self.get(name)) is None:
-            raise Refusal("invalid_request", f"{name} is missing.")
+            raise OAuthRefusal("invalid_request", f"{name} is missing.")
         return value
 
     @property
@@ -62,7 +62,7 @@ class Parameters:
     def check_resources(self, site: Site) -> None:
         """A client of revision 2025-03-26 names none, which means this gateway."""
         if not all(_names_the_gateway(resource, site) for resource in self._values.get("resource", ())):
-            raise Refusal("invalid_target", f"This gateway issues tokens only for itself, as {site.url}/mcp.")
+            raise OAuthRefusal("invalid_target", f"This gateway issues tokens only for itself, as {site.url}/mcp.")
 
 
 def scope_of(*, read_only: bool) -> str:

@@ -22,7 +22,7 @@ from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
 from toolbay.services.identity.keys import Minted, mint
 from toolbay.services.oauth_server import clients
-from toolbay.services.oauth_server.protocol import Parameters, Refusal
+from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import Shelf, Stored, retry_races
 from toolbay.storage.sign_in_layout import consents, rotations
@@ -43,19 +43,19 @@ class Issued:
 @retry_races
 def exchange(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued:
     code, verifier = parameters.require("code"), parameters.require("code_verifier")
-    caller, stored = _held(gateway, code, "code")
+    caller, stored = _presented_key(gateway, code, "code")
     key = stored.value
     beside = _issued_to(gateway, client_id, consents(caller.project_id), key.id)
     consent = beside.value
     if not (
         _VERIFIER.fullmatch(verifier) and hmac.compare_digest(create_s256_code_challenge(verifier), consent.challenge)
     ):
-        raise Refusal("invalid_grant", "code_verifier does not match the code_challenge.")
+        raise OAuthRefusal("invalid_grant", "code_verifier does not match the code_challenge.")
     if parameters.get("redirect_uri") not in (None, consent.redirect_uri):  # OAuth 2.1 clients leave it out
-        raise Refusal("invalid_grant", "redirect_uri is not the one that the code was sent to.")
+        raise OAuthRefusal("invalid_grant", "redirect_uri is not the one that the code was sent to.")
     if consent.grant_id:  # checked last, so that someone who only saw the code cannot end the grant
         _end(gateway, caller, consent.grant_id, "client.reuse")
-        raise Refusal("invalid_grant", "This code was used before, so its grant has ended. Sign in again.")
+        raise OAuthRefusal("invalid_grant", "This code was used before, so its grant has ended. Sign in again.")
     grant = _child(caller, key, "grant", key.parents, consent.ends_at)
     issued, rotation = _issue(caller, grant.key, grant.token.text, client_id, read_only=key.read_only)
     gateway.records.write(
@@ -72,12 +72,14 @@ def exchange(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued
 @retry_races
 def refresh(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued:
     grant_token, _, secret = parameters.require("refresh_token").partition(".")
-    caller, stored = _held(gateway, grant_token, "grant")
+    caller, stored = _presented_key(gateway, grant_token, "grant")
     grant = stored.value
     beside = _issued_to(gateway, client_id, rotations(caller.project_id), grant.id)
     if not hmac.compare_digest(digest(secret.encode()), beside.value.secret_hash):
         _end(gateway, caller, grant.id, "client.reuse")
-        raise Refusal("invalid_grant", "This refresh token was used before, so its grant has ended. Sign in again.")
+        raise OAuthRefusal(
+            "invalid_grant", "This refresh token was used before, so its grant has ended. Sign in again."
+        )
     read_only = grant.read_only or parameters.asks_only_to_read
     issued, rotation = _issue(caller, grant, grant_token, client_id, read_only=read_only)
     rotated = beside.replace(rotation, expires_at=grant.expires_at)
@@ -89,8 +91,8 @@ def refresh(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued:
 def revoke(gateway: Gateway, client_id: str, token: str) -> None:
     """A refresh token takes its grant with it. A token that is dead already is no error (RFC 7009, 2.2)."""
     try:
-        caller, stored = _held(gateway, token.partition(".")[0], "grant", "access")
-    except Refusal:
+        caller, stored = _presented_key(gateway, token.partition(".")[0], "grant", "access")
+    except OAuthRefusal:
         return
     key = stored.value
     grant_id = key.id if key.kind == "grant" else key.parents[0]
@@ -98,35 +100,35 @@ def revoke(gateway: Gateway, client_id: str, token: str) -> None:
     _end(gateway, caller, key.id, "key.revoke")
 
 
-def _held(gateway: Gateway, token: str, *kinds: KeyKind) -> tuple[Caller, Stored[Key]]:
+def _presented_key(gateway: Gateway, token: str, *kinds: KeyKind) -> tuple[Caller, Stored[Key]]:
     try:
         caller = authentication.identify(gateway, token, kinds=kinds)
     except Unauthorized:
-        raise _dead() from None
+        raise _invalid_grant() from None
     if (stored := authentication.stored_key(gateway, caller)) is None:
-        raise _dead()
+        raise _invalid_grant()
     return caller, stored
 
 
 def _issued_to(gateway: Gateway, client_id: str, shelf: Shelf[R], key_id: str) -> Stored[R]:
     if (stored := gateway.records.get(shelf[key_id])) is None:
-        raise _dead()
+        raise _invalid_grant()
     if stored.value.client_id != client_id:
-        raise Refusal("invalid_grant", "This code or token was issued to another client.")
+        raise OAuthRefusal("invalid_grant", "This code or token was issued to another client.")
     return stored
 
 
-def _dead() -> Refusal:
-    return Refusal("invalid_grant", "This code or token is unknown, expired or revoked. Sign in again.")
+def _invalid_grant() -> OAuthRefusal:
+    return OAuthRefusal("invalid_grant", "This code or token is unknown, expired or revoked. Sign in again.")
 
 
 def _kept_until(grant: Key) -> float:
     """A grant that nobody refreshes ends early (RFC 9700, 4.14.2)."""
-    return grant.while_it_lasts(time.time() + _IDLE_SECONDS)
+    return grant.cap_expiry(time.time() + _IDLE_SECONDS)
 
 
 def _issue(caller: Caller, grant: Key, grant_token: str, client_id: str, *, read_only: bool) -> tuple[Issued, Rotation]:
-    expires_at = grant.while_it_lasts(time.time() + _ACCESS_SECONDS)
+    expires_at = grant.cap_expiry(time.time() + _ACCESS_SECONDS)
     access = _child(caller, replace(grant, read_only=read_only), "access", (grant.id, *grant.parents), expires_at)
     secret = secrets.token_hex(24)
     return Issued(access, f"{grant_token}.{secret}"), Rotation(client_id, digest(secret.encode()))

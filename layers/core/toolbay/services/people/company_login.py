@@ -31,12 +31,12 @@ ATTEMPT_SECONDS = 15 * 60
 
 
 def begin(gateway: Gateway, site: Site, browser_secret: str, onward: str) -> str:
-    """Gives the provider's page. Only the browser that holds the secret can finish, and then it goes `onward`."""
+    """Return the provider's sign-in URL. Only the browser with the secret can finish, and then goes to `onward`."""
     provider = _provider(gateway)
     if gateway.records.get(Layout(str(gateway.settings.oidc_project)).project) is None:
         raise ToolbayError("Company sign-in is set to lead to a project that does not exist. Tell an admin.")
     attempt = _attempt(site, browser_secret, secrets.token_hex(16))
-    with _in_plain_words():
+    with _provider_errors():
         url = provider.authorization_url(attempt)
     gateway.records.write(attempt_slot(attempt.nonce).create(onward, expires_at=time.time() + ATTEMPT_SECONDS))
     return url
@@ -51,7 +51,7 @@ def finish(
     onward = _use_up(gateway, attempt)
     error = query.get("error") and (query.get("error_description") or query.get("error"))
     answer = Answer(query.get("iss"), error, query.get("code"))
-    with _in_plain_words():
+    with _provider_errors():
         sources = provider.redeem(attempt, answer, client_secret, _wanted(settings))
     caller = Caller(str(settings.oidc_project), _user(settings, sources), _role(settings, sources))
     session = mint(
@@ -75,7 +75,7 @@ def _provider(gateway: Gateway) -> IdentityProvider:
 
 
 def _attempt(site: Site, browser_secret: str, state: str) -> Attempt:
-    """Derived, so that the table holds no secret, and one cookie serves sign-ins in several tabs."""
+    """Derive the nonce and verifier, so that the table holds no secret and one cookie serves several tabs."""
     nonce, verifier = (
         hmac.new(browser_secret.encode(), f"{purpose} {state}".encode(), "sha256").hexdigest()
         for purpose in ("nonce", "verifier")
@@ -92,7 +92,7 @@ def _use_up(gateway: Gateway, attempt: Attempt) -> str:
 
 
 @contextmanager
-def _in_plain_words() -> Iterator[None]:
+def _provider_errors() -> Iterator[None]:
     try:
         yield
     except SignInDenied as error:

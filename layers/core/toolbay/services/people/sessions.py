@@ -1,10 +1,10 @@
-"""Ways into the dashboard: one-time links, and the sessions that links and keys open."""
+"""Dashboard sign-in: one-time links, and the sessions that links and keys open."""
 
 import time
 from dataclasses import dataclass, replace
 
 from toolbay.domain.errors import BadRequest, Forbidden, NotFound, Unauthorized
-from toolbay.domain.keys import Caller, Errand, Role
+from toolbay.domain.keys import Caller, ConnectIntent, Role
 from toolbay.domain.site import Site, origin_of
 from toolbay.services import activity
 from toolbay.services.catalog import listing
@@ -27,15 +27,21 @@ class Link:
 
 @retry_races
 def create_link(
-    gateway: Gateway, caller: Caller, site: Site, user: str, errand: Errand | None = None, *, role: Role = "member"
+    gateway: Gateway,
+    caller: Caller,
+    site: Site,
+    user: str,
+    intent: ConnectIntent | None = None,
+    *,
+    role: Role = "member",
 ) -> Link:
     caller.must_be_manager()
     maker = caller.key
     if maker is None or maker.kind != "api":
         raise Forbidden("Only an API key makes sign-in links.")
-    if errand:
-        _check_errand(gateway, caller, user, errand)
-    expires_at = maker.while_it_lasts(time.time() + _LINK_SECONDS)
+    if intent:
+        _check_intent(gateway, caller, user, intent)
+    expires_at = maker.cap_expiry(time.time() + _LINK_SECONDS)
     link = mint(
         caller.project_id,
         user,
@@ -44,7 +50,7 @@ def create_link(
         parents=(maker.id,),
         expires_at=expires_at,
         makes_keys=maker.makes_keys,
-        errand=errand,
+        errand=intent,
     )
     gateway.records.write(*link.writes, *activity.entry(caller, "link.create", subject=user))
     return Link(site.sign_in(link.token.text), expires_at)
@@ -52,7 +58,7 @@ def create_link(
 
 @retry_races
 def open_session(gateway: Gateway, presented: str) -> Minted:
-    """From an API key, or from a link's token, which this uses up. The session ends with the key behind either."""
+    """Open a session from an API key or a one-time link. It ends when that key, or the link's maker, does."""
     caller = authentication.identify(gateway, presented, kinds=("api", "link"))
     if (source := authentication.stored_key(gateway, caller)) is None:
         raise Unauthorized("This link or key has just been used up or revoked.")
@@ -65,7 +71,7 @@ def open_session(gateway: Gateway, presented: str) -> Minted:
         kind="session",
         parents=key.parents if is_link else (key.id,),
         read_only=key.read_only,
-        expires_at=ends_at if is_link else key.while_it_lasts(ends_at),
+        expires_at=ends_at if is_link else key.cap_expiry(ends_at),
         makes_keys=key.makes_keys,
         errand=key.errand,
     )
@@ -80,26 +86,26 @@ def close_session(gateway: Gateway, caller: Caller) -> None:
 
 
 @retry_races
-def end_errand(gateway: Gateway, caller: Caller) -> str | None:
-    """The session goes on as any other. Gives the errand's `return_url`, if the project still allows it."""
+def end_intent(gateway: Gateway, caller: Caller) -> str | None:
+    """Clear the session's intent. Return its `return_url`, if the project still allows that."""
     stored = authentication.stored_key(gateway, caller)
-    if not stored or (errand := stored.value.errand) is None:
+    if not stored or (intent := stored.value.errand) is None:
         return None
     gateway.records.write(stored.replace(replace(stored.value, errand=None), expires_at=stored.value.expires_at))
-    return errand.return_url if errand.return_url and _may_return_to(gateway, caller, errand.return_url) else None
+    return intent.return_url if intent.return_url and _may_return_to(gateway, caller, intent.return_url) else None
 
 
-def _check_errand(gateway: Gateway, caller: Caller, user: str, errand: Errand) -> None:
-    if errand.connection_key is None:
-        if errand.account_id or errand.return_url:
+def _check_intent(gateway: Gateway, caller: Caller, user: str, intent: ConnectIntent) -> None:
+    if intent.connection_key is None:
+        if intent.account_id or intent.return_url:
             raise BadRequest("accountId and returnUrl belong to connecting an account. Give a connectionKey too.")
         return
-    if errand.return_url is not None and not _may_return_to(gateway, caller, errand.return_url):
+    if intent.return_url is not None and not _may_return_to(gateway, caller, intent.return_url):
         raise BadRequest("returnUrl is not within the project's returnOrigins. Add its origin with PATCH /v1/project.")
-    invited = authentication.renewed(gateway, Caller(caller.project_id, user))
-    if (listed := listing.find_listed(view_of(gateway, invited), errand.connection_key)) is None:
+    invited = authentication.with_current_revisions(gateway, Caller(caller.project_id, user))
+    if (listed := listing.find_listed(view_of(gateway, invited), intent.connection_key)) is None:
         raise NotFound("connectionKey names no connector. GET /v1/mcp-connectors lists them.")
-    if errand.account_id and not any((each.id, each.owner) == (errand.account_id, user) for each in listed.accounts):
+    if intent.account_id and not any((each.id, each.owner) == (intent.account_id, user) for each in listed.accounts):
         raise NotFound("accountId is not one of that user's own accounts on that connector.")
 
 

@@ -1,4 +1,4 @@
-"""A project's people, and removing one who leaves."""
+"""Listing and deleting a project's users."""
 
 from toolbay.domain.errors import Conflict, NotFound
 from toolbay.domain.keys import Caller
@@ -28,7 +28,7 @@ def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
     if (stored := records.get(layout.user(user))) is None:
         raise NotFound("There is no such user. Names are compared exactly, and GET /v1/users lists them.")
     while held := records.scan(layout.keys(user)):
-        successor = keys.another_master_key(gateway, layout, held)
+        successor = keys.keeps_a_root_key(gateway, layout, held)
         records.write(*(key.slot.delete() for key in held[:_KEYS_AT_ONCE]), *successor)
     for account in records.values(layout.accounts(user)):
         accounts.erase(gateway, caller.project_id, account.generation, account.id)

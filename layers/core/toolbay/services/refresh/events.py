@@ -1,4 +1,4 @@
-"""Telling the operator's own automation which tools changed. An event is sent at least once."""
+"""The `Tools Changed` event, for the operator's automation. It is sent at least once."""
 
 import json
 from collections.abc import Sequence

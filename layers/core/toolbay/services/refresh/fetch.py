@@ -10,11 +10,11 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.snapshots import TooManyTools, take_snapshot
 from toolbay.services import activity, jobs
 from toolbay.services.connectors import accounts
-from toolbay.services.connectors.lookup import Located, find_connector, locate
+from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
 from toolbay.services.credentials import account_secrets
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh.events import announce
-from toolbay.services.refresh.save import Taken, record_failure, record_snapshot
+from toolbay.services.refresh.save import FetchedSnapshot, record_failure, record_snapshot
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced
 from toolbay.storage.records import retry_races
@@ -31,33 +31,33 @@ def refresh_account(gateway: Gateway, job: RefreshAccount) -> None:
     announce(gateway, layout, job.generation, job.account_id)
 
 
-def upload_snapshot(gateway: Gateway, caller: Caller, key: str, listed: Iterable[object]) -> Taken:
+def upload_snapshot(gateway: Gateway, caller: Caller, key: str, listed: Iterable[object]) -> FetchedSnapshot:
     caller.must_be_manager()
-    taken = Taken(*take_snapshot(listed))
-    found = _record_upload(gateway, caller, key, taken)
+    fetched = FetchedSnapshot(*take_snapshot(listed))
+    found = _record_upload(gateway, caller, key, fetched)
     account = found.account.value
     if account.snapshots:  # a first snapshot is no change, so there is nothing to announce
         jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id))
-    return taken
+    return fetched
 
 
 @retry_races
-def _record_upload(gateway: Gateway, caller: Caller, key: str, taken: Taken) -> Located:
+def _record_upload(gateway: Gateway, caller: Caller, key: str, fetched: FetchedSnapshot) -> AccountRecords:
     layout = Layout(caller.project_id)
     connector = find_connector(gateway, layout, key).value
     if connector.kind != "search_only":
         raise Conflict("Only a search-only connector takes a snapshot. This one's tools come from its server.")
     syncs = gateway.records.values(layout.syncs(connector.generation))
-    if not syncs or (found := locate(gateway, layout, connector.generation, syncs[0].account_id)) is None:
+    if not syncs or (found := read_account(gateway, layout, connector.generation, syncs[0].account_id)) is None:
         raise Raced
-    record_snapshot(gateway, layout, found, 0, taken, *activity.entry(caller, "snapshot.upload", key))
+    record_snapshot(gateway, layout, found, 0, fetched, *activity.entry(caller, "snapshot.upload", key))
     return found
 
 
 @retry_races
-def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> Located | None:
-    """Takes the next number, if there is a refresh to do."""
-    found = locate(gateway, layout, job.generation, job.account_id)
+def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountRecords | None:
+    """Give this refresh the next sequence number, or return None if there is nothing to do."""
+    found = read_account(gateway, layout, job.generation, job.account_id)
     if found is None or found.connector.value.kind == "search_only":
         return None
     sync = found.sync.value
@@ -70,7 +70,7 @@ def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> Located | N
     return found
 
 
-def _ask_server(gateway: Gateway, layout: Layout, found: Located) -> Taken | Exception:
+def _ask_server(gateway: Gateway, layout: Layout, found: AccountRecords) -> FetchedSnapshot | Exception:
     connector, account = found.connector.value, found.account.value
     seconds = _FIRST_START_SECONDS if connector.command else _LISTING_SECONDS
     try:
@@ -86,18 +86,20 @@ def _ask_server(gateway: Gateway, layout: Layout, found: Located) -> Taken | Exc
         if isinstance(error, SignInDead):
             accounts.deactivate(gateway, layout.project_id, account)
         return error
-    return Taken(snapshot, [*listing.warnings, *warnings], listing.dialect)
+    return FetchedSnapshot(snapshot, [*listing.warnings, *warnings], listing.dialect)
 
 
 @retry_races
-def _finish(gateway: Gateway, layout: Layout, job: RefreshAccount, ticket: int, outcome: Taken | Exception) -> None:
-    found = locate(gateway, layout, job.generation, job.account_id)
-    if found is None or found.sync.value.finished >= ticket:
+def _finish(
+    gateway: Gateway, layout: Layout, job: RefreshAccount, number: int, outcome: FetchedSnapshot | Exception
+) -> None:
+    found = read_account(gateway, layout, job.generation, job.account_id)
+    if found is None or found.sync.value.finished >= number:
         return
-    if isinstance(outcome, Taken):
+    if isinstance(outcome, FetchedSnapshot):
         try:
-            record_snapshot(gateway, layout, found, ticket, outcome)
+            record_snapshot(gateway, layout, found, number, outcome)
             return
         except TooManyTools as error:
             outcome = error
-    record_failure(gateway, layout, found, ticket, outcome)
+    record_failure(gateway, layout, found, number, outcome)

@@ -15,7 +15,7 @@ from toolbay.services import jobs
 from toolbay.services.blobs import store_blobs
 from toolbay.services.catalog import published
 from toolbay.services.connectors import change_review, last_used
-from toolbay.services.connectors.lookup import Located
+from toolbay.services.connectors.lookup import AccountRecords
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import projects
 from toolbay.storage.archive import approvals_blob, snapshot_blob
@@ -30,30 +30,32 @@ _TRANSITION_SECONDS = 90 * 24 * 3600
 
 
 @dataclass(frozen=True, slots=True)
-class Taken:
+class FetchedSnapshot:
     snapshot: Snapshot
     warnings: Sequence[str]
     dialect: Dialect | None = None
 
 
-def record_snapshot(gateway: Gateway, layout: Layout, found: Located, ticket: int, taken: Taken, *also: Write) -> None:
+def record_snapshot(
+    gateway: Gateway, layout: Layout, found: AccountRecords, number: int, fetched: FetchedSnapshot, *also: Write
+) -> None:
     """Every write depends on `found` being unchanged, and raises `Raced` otherwise."""
-    account = replace(found.account.value, failed=False, dialect=taken.dialect)
+    account = replace(found.account.value, failed=False, dialect=fetched.dialect)
     interval = 60 * gateway.settings.refresh_minutes
     wait = interval if last_used.is_in_use(gateway, layout, account) else _longer(interval, interval * _UNUSED_SLOWDOWN)
-    sync = replace(_finished(found.sync.value, ticket, wait), error=None, warnings=tuple(taken.warnings), failures=0)
-    if account.snapshots[:1] == (taken.snapshot.digest,):
+    sync = replace(_finished(found.sync.value, number, wait), error=None, warnings=tuple(fetched.warnings), failures=0)
+    if account.snapshots[:1] == (fetched.snapshot.digest,):
         gateway.records.write(found.sync.replace(sync), *_if_changed(layout, found, account), *also)
         return
-    connector, writes = _as_latest(gateway, layout, found.connector.value, taken.snapshot)
-    if transition := _transition(gateway, layout, found, taken.snapshot):
+    connector, writes = _as_latest(gateway, layout, found.connector.value, fetched.snapshot)
+    if transition := _transition(gateway, layout, found, fetched.snapshot):
         expires_at = None if connector.review_changes else time.time() + _TRANSITION_SECONDS
         writes.append(layout.transitions(connector.generation)[transition.id].put(transition, expires_at=expires_at))
         sync = replace(sync, unannounced=(*sync.unannounced[-99:], transition.id))
         if not transition.is_new_account:
             connector = replace(connector, latest_transition=(transition.before, transition.after))
     is_current = not projects.is_indexing(gateway, layout.project_id)
-    account = replace(account, snapshots=account.snapshots_after(taken.snapshot.digest, index_is_current=is_current))
+    account = replace(account, snapshots=account.snapshots_after(fetched.snapshot.digest, index_is_current=is_current))
     connector_changed = connector != found.connector.value
     audiences = {account.owner, None} if connector_changed else {account.owner}  # None is the whole project
     gateway.records.write(
@@ -68,34 +70,34 @@ def record_snapshot(gateway: Gateway, layout: Layout, found: Located, ticket: in
     jobs.follow_up_with_build(gateway, layout.project_id)
 
 
-def record_failure(gateway: Gateway, layout: Layout, found: Located, ticket: int, error: Exception) -> None:
-    """The account keeps its last good snapshot."""
-    sync = failed(gateway, found.sync.value, ticket, str(error))
+def record_failure(gateway: Gateway, layout: Layout, found: AccountRecords, number: int, error: Exception) -> None:
+    """Record a failed refresh. The account keeps its last good snapshot."""
+    sync = failed(gateway, found.sync.value, number, str(error))
     gateway.records.write(
         found.sync.replace(replace(sync, unauthorized=isinstance(error, CredentialRejected))),
         *_if_changed(layout, found, replace(found.account.value, failed=True)),
     )
 
 
-def failed(gateway: Gateway, sync: Sync, ticket: int, error: str) -> Sync:
+def failed(gateway: Gateway, sync: Sync, number: int, error: str) -> Sync:
     interval = 60 * gateway.settings.refresh_minutes
     wait = _longer(interval, min(interval, _FIRST_RETRY_SECONDS) * 2 ** min(sync.failures, 30))
-    return replace(_finished(sync, ticket, wait), error=error, failures=sync.failures + 1)
+    return replace(_finished(sync, number, wait), error=error, failures=sync.failures + 1)
 
 
 def _longer(interval: float, wanted: float) -> float:
     return min(wanted, max(interval, _LONGEST_WAIT_SECONDS))
 
 
-def _finished(sync: Sync, ticket: int, wait: float) -> Sync:
+def _finished(sync: Sync, number: int, wait: float) -> Sync:
     now = time.time()
     # A little early, by chance, so that accounts that were added together drift apart.
     due = None if sync.due is None else now + wait * random.uniform(0.9, 1)
-    return replace(sync, at=now, due=due, finished=ticket, unauthorized=False)
+    return replace(sync, at=now, due=due, finished=number, unauthorized=False)
 
 
-def _if_changed(layout: Layout, found: Located, account: Account) -> list[Write]:
-    """A refresh that changes nothing raises no revision, and so disturbs no cache."""
+def _if_changed(layout: Layout, found: AccountRecords, account: Account) -> list[Write]:
+    """A refresh that changes nothing raises no revision, and so invalidates no cache."""
     if account == found.account.value:
         return []
     return [found.account.replace(account), layout.revision_of(account.owner).add()]
@@ -104,7 +106,7 @@ def _if_changed(layout: Layout, found: Located, account: Account) -> list[Write]
 def _as_latest(
     gateway: Gateway, layout: Layout, before: Connector, snapshot: Snapshot
 ) -> tuple[Connector, list[Write]]:
-    """Stores the snapshot. The first one of a connector under review is trusted."""
+    """Store the snapshot as the connector's latest. Under review, a connector's first one is approved."""
     growth = len(snapshot.tools) - before.latest_tool_count
     if growth > 0:
         quota.check_project_total(gateway.records.count(layout.listed_tools) + growth)
@@ -116,7 +118,7 @@ def _as_latest(
     return connector, [store_blobs(gateway, layout, *blobs), *([layout.listed_tools.add(growth)] if growth else [])]
 
 
-def _transition(gateway: Gateway, layout: Layout, found: Located, snapshot: Snapshot) -> Transition | None:
+def _transition(gateway: Gateway, layout: Layout, found: AccountRecords, snapshot: Snapshot) -> Transition | None:
     """None if no tool changed, or if another account has shown the same change already."""
     connector, held = found.connector.value, found.account.value.snapshots
     before = held[0] if held else connector.latest_snapshot

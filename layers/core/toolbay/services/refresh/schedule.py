@@ -2,7 +2,7 @@
 
 import time
 
-from toolbay.domain.jobs import RefreshAccount, RefreshConnector, SweepProject, TendIndex
+from toolbay.domain.jobs import RefreshAccount, RefreshConnector, RepairIndex, SweepProject
 from toolbay.services import jobs
 from toolbay.services.connectors import accounts
 from toolbay.services.credentials import upstream_grants
@@ -12,7 +12,7 @@ from toolbay.storage.layout import PROJECT_IDS, Layout
 
 def tick(gateway: Gateway) -> None:
     project_ids = gateway.records.values(PROJECT_IDS)
-    jobs.send(gateway, [*map(SweepProject, project_ids), *map(TendIndex, project_ids)])
+    jobs.send(gateway, [*map(SweepProject, project_ids), *map(RepairIndex, project_ids)])
 
 
 def refresh_connector(gateway: Gateway, job: RefreshConnector) -> None:

@@ -11,7 +11,7 @@ from toolbay.search.index import Scope
 from toolbay.search.ranking import Ranking
 from toolbay.search.vectors import VECTORS_FORMAT, Vectors
 from toolbay.services.catalog import published
-from toolbay.services.catalog.published import Edition
+from toolbay.services.catalog.published import LoadedIndex
 from toolbay.services.catalog.view_inputs import Standing
 from toolbay.services.gateway import Gateway
 from toolbay.services.jobs import follow_up
@@ -20,11 +20,11 @@ _REMINDER_SECONDS = 60
 
 
 def hybrid_ranker(
-    gateway: Gateway, standing: Standing, edition: Edition
+    gateway: Gateway, standing: Standing, loaded: LoadedIndex
 ) -> Callable[[str, Scope, int, int], Ranking] | None:
-    """None while BM25 has to answer alone."""
+    """Return the hybrid ranking function, or None if the model or the vectors are not ready."""
     embedding, project_id = standing.embedding, standing.holdings.project.id
-    if not (embedding and embedding.complete and embedding.index == edition.digest):
+    if not (embedding and embedding.complete and embedding.index == loaded.digest):
         return None
     if (encoder := gateway.encoder()) is None:
         return None
@@ -35,7 +35,7 @@ def hybrid_ranker(
         digest, vectors = published.or_last_good(gateway, ("vectors", project_id), embedding.vectors, _load)
     except Unavailable:
         return None
-    return partial(hybrid.rank, edition.index, vectors, encoder) if digest == embedding.vectors else None
+    return partial(hybrid.rank, loaded.index, vectors, encoder) if digest == embedding.vectors else None
 
 
 def _load(gateway: Gateway, project_id: str, digest: str) -> tuple[tuple[str, Vectors], int]:

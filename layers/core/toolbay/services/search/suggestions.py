@@ -1,4 +1,4 @@
-"""What a search is missing: connectors that fit the query, and that the caller cannot use yet."""
+"""Suggestions: connectors that fit the query, and that the caller cannot use yet."""
 
 from toolbay.domain.keys import Caller
 from toolbay.domain.views import View
@@ -30,5 +30,5 @@ def _services(view: View) -> tuple[tuple[list[Listed], list[Service], list[Servi
 
 
 def _service(listed: Listed) -> Service:
-    """Only what every member can see of it, and nothing from anyone's snapshot."""
+    """Uses only the connector's settings, which every member can see, and nothing from anyone's snapshot."""
     return Service.of([listed.key, listed.name, listed.provider_id], listed.category, listed.description)

@@ -12,7 +12,7 @@ from toolbay.domain.views import ConnectorView, View
 from toolbay.search import bm25
 from toolbay.search.index import Scope
 from toolbay.services.catalog import published
-from toolbay.services.catalog.published import Edition
+from toolbay.services.catalog.published import LoadedIndex
 from toolbay.services.catalog.view_inputs import Standing, audience_of, standing_of
 from toolbay.services.catalog.views import tool_at, view_over
 from toolbay.services.gateway import Gateway
@@ -61,19 +61,19 @@ def search(gateway: Gateway, caller: Caller, asked: Search) -> Found:
     offset = min(asked.offset, _PAST_EVERYTHING)
     asked = asked._replace(query=asked.query.strip(), namespace=asked.namespace.strip().lower(), offset=offset)
     standing = standing_of(gateway, caller)
-    edition = published.edition_of(gateway, caller.project_id, standing.publication) if standing.publication else None
-    view = view_over(gateway, caller, standing, edition.roster if edition else published.EMPTY_ROSTER)
+    loaded = published.index_of(gateway, caller.project_id, standing.publication) if standing.publication else None
+    view = view_over(gateway, caller, standing, loaded.tool_table if loaded else published.EMPTY_TOOL_TABLE)
     _check(gateway, view, asked)
     if not asked.query and not asked.namespace:
         usable = [each for each in view.connectors.values() if each.rows]
         return Found(view, len(usable), [], usable[asked.offset : asked.offset + asked.limit])
-    if edition is None:
+    if loaded is None:
         return Found(view, 0, [])
     if asked.with_schema:
-        return _one_with_schema(gateway, view, edition, asked)
+        return _one_with_schema(gateway, view, loaded, asked)
     if not asked.query:
-        return _enumerate(view, edition, asked)
-    return _rank(gateway, standing, view, edition, _scope(gateway, caller, view, edition, asked.namespace), asked)
+        return _enumerate(view, loaded, asked)
+    return _rank(gateway, standing, view, loaded, _scope(gateway, caller, view, loaded, asked.namespace), asked)
 
 
 def _check(gateway: Gateway, view: View, asked: Search) -> None:
@@ -89,42 +89,42 @@ def _check(gateway: Gateway, view: View, asked: Search) -> None:
         raise BadRequest("includeInputSchema needs a query that is the exact name of one tool.")
 
 
-def _rank(gateway: Gateway, standing: Standing, view: View, edition: Edition, scope: Scope, asked: Search) -> Found:
+def _rank(gateway: Gateway, standing: Standing, view: View, loaded: LoadedIndex, scope: Scope, asked: Search) -> Found:
     ranker = None
     if asked.ranking == "hybrid":
         from toolbay.services.search.hybrid import hybrid_ranker  # a cold start for BM25 does without it
 
-        ranker = hybrid_ranker(gateway, standing, edition)
+        ranker = hybrid_ranker(gateway, standing, loaded)
     if ranker:
         total, ranked = ranker(asked.query, scope, asked.limit, asked.offset)
     else:
-        total, ranked = bm25.rank(edition.index, asked.query, scope, asked.limit, asked.offset)
-    hits = [_hit(view, edition, row, score) for row, score in ranked]
+        total, ranked = bm25.rank(loaded.index, asked.query, scope, asked.limit, asked.offset)
+    hits = [_hit(view, loaded, row, score) for row, score in ranked]
     return Found(view, total, hits, ranking="hybrid" if ranker else "bm25")
 
 
-def _scope(gateway: Gateway, caller: Caller, view: View, edition: Edition, namespace: str) -> Scope:
+def _scope(gateway: Gateway, caller: Caller, view: View, loaded: LoadedIndex, namespace: str) -> Scope:
     def make() -> tuple[Scope, int]:
-        scope = edition.index.scope(each.rows for each in view.in_namespace(namespace or None))
+        scope = loaded.index.scope(each.rows for each in view.in_namespace(namespace or None))
         return scope, scope.nbytes
 
     # Unknown namespaces share a place, or made-up ones could push everything else out of the cache.
     known = namespace if not namespace or view.in_namespace(namespace) else None
-    return gateway.cache.get(("scope", caller.project_id, audience_of(caller), known), (view, edition), make)
+    return gateway.cache.get(("scope", caller.project_id, audience_of(caller), known), (view, loaded), make)
 
 
-def _enumerate(view: View, edition: Edition, asked: Search) -> Found:
+def _enumerate(view: View, loaded: LoadedIndex, asked: Search) -> Found:
     rows = [each.rows for each in view.in_namespace(asked.namespace)]
     page = islice(chain.from_iterable(rows), asked.offset, asked.offset + asked.limit)
-    return Found(view, sum(map(len, rows)), [_hit(view, edition, row, 0) for row in page])
+    return Found(view, sum(map(len, rows)), [_hit(view, loaded, row, 0) for row in page])
 
 
-def _one_with_schema(gateway: Gateway, view: View, edition: Edition, asked: Search) -> Found:
+def _one_with_schema(gateway: Gateway, view: View, loaded: LoadedIndex, asked: Search) -> Found:
     owner = view.connectors.get(asked.namespace)
     row = _row_by_any_name(view, owner, asked.query) if owner else None
     if row is None:
         return Found(view, 0, [])
-    hit = _hit(view, edition, row, 1)._replace(input_schema=tool_at(gateway, view, row).input_schema)
+    hit = _hit(view, loaded, row, 1)._replace(input_schema=tool_at(gateway, view, row).input_schema)
     return Found(view, 1, [hit][asked.offset :])
 
 
@@ -133,6 +133,6 @@ def _row_by_any_name(view: View, owner: ConnectorView, name: str) -> int | None:
     return view.row_named(owner, owner.rows, name) if row is None else row
 
 
-def _hit(view: View, edition: Edition, row: int, score: float) -> Hit:
+def _hit(view: View, loaded: LoadedIndex, row: int, score: float) -> Hit:
     owner = view.owner_of(row)
-    return Hit(owner, view.roster.names[row], edition.index.description(row), owner.policy.is_read_only(row), score)
+    return Hit(owner, view.tool_table.names[row], loaded.index.description(row), owner.policy.is_read_only(row), score)

@@ -25,7 +25,7 @@ from toolbay.upstream.targets import Listing, Target
 
 T = TypeVar("T")
 
-_FAREWELL_SECONDS = 1
+_CLOSE_SECONDS = 1
 
 
 @dataclass(slots=True)
@@ -115,7 +115,7 @@ class Upstreams:
         finally:
             connection.channel.close()
             # Lambda freezes this thread when the handler returns, and the server would keep the session.
-            await asyncio.wait([connection.channel.task], timeout=_FAREWELL_SECONDS)
+            await asyncio.wait([connection.channel.task], timeout=_CLOSE_SECONDS)
 
     async def _call(
         self, target: Target, name: str, arguments: JsonObject, input_schema: JsonObject, progress: _Progress
@@ -129,7 +129,7 @@ class Upstreams:
                 except HttpRefusal as refusal:
                     # The session that another process stored may be dead too. One that is new gets a single try.
                     is_last_try = len(refused) == 2 or (refused and connection.capabilities is not None)
-                    if is_last_try or not refusal.is_misaddressed:
+                    if is_last_try or not refusal.is_wrong_session_or_protocol:
                         raise
                     progress.call_was_sent = False
                     refused.append(connection)

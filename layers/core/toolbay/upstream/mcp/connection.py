@@ -1,4 +1,4 @@
-"""One conversation with a server, in the transport and revision that it understands."""
+"""One connection to a server, with the handshake that picks its MCP revision."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -83,22 +83,27 @@ class Connection:
             self._http.headers[MCP_SESSION_ID] = session_id
 
     async def negotiate(self, protocol: str, known: Dialect | None) -> None:
-        first, *second = self._greetings(protocol, known)
+        first, *second = self._handshakes(protocol, known)
         try:
-            greeting = await first()
+            answer = await first()
         except (MCPError, HttpRefusal, _OtherRevision) as error:
-            if not second or not _may_mean_other_era(error):
+            if not second or not _may_mean_other_revision(error):
                 raise
             try:
-                greeting = await second[0]()
+                answer = await second[0]()
             except (MCPError, HttpRefusal) as later:
                 raise (later if first == self._discover else error) from None  # the handshake's error says more
-        self.capabilities = offered if isinstance(offered := greeting.get("capabilities"), dict) else {}
+        self.capabilities = offered if isinstance(offered := answer.get("capabilities"), dict) else {}
 
     async def request(
-        self, method: str, params: JsonObject, headers: dict[str, str] | None = None, *, patience: float | None = None
+        self,
+        method: str,
+        params: JsonObject,
+        headers: dict[str, str] | None = None,
+        *,
+        probe_seconds: float | None = None,
     ) -> JsonObject:
-        """`patience` is for a probe, which after that many seconds is dropped without a word to the server."""
+        """With `probe_seconds`, the request is dropped after that long, with no cancellation sent to the server."""
         headers = {**(headers or {}), MCP_PROTOCOL_VERSION_HEADER: self.revision}
         if self.is_modern:
             headers[MCP_METHOD_HEADER] = method
@@ -109,11 +114,11 @@ class Connection:
             }
             params = {**params, "_meta": envelope}
         options: CallOptions = {"headers": headers}
-        if patience:
-            options |= {"timeout": patience, "cancel_on_abandon": False}
+        if probe_seconds:
+            options |= {"timeout": probe_seconds, "cancel_on_abandon": False}
         return await self.channel.request(method, params, options)
 
-    def _greetings(self, protocol: str, known: Dialect | None) -> list[Callable[[], Awaitable[JsonObject]]]:
+    def _handshakes(self, protocol: str, known: Dialect | None) -> list[Callable[[], Awaitable[JsonObject]]]:
         if protocol in MODERN_PROTOCOL_VERSIONS:
             return [self._discover]
         if protocol != "auto":
@@ -124,7 +129,7 @@ class Connection:
 
     async def _discover(self) -> JsonObject:
         self.revision = LATEST_MODERN_VERSION
-        found = await self.request("server/discover", {}, patience=_PROBE_SECONDS)
+        found = await self.request("server/discover", {}, probe_seconds=_PROBE_SECONDS)
         supported = found.get("supportedVersions")
         if not isinstance(supported, list) or self.revision not in supported:
             raise _OtherRevision(f"The server does not speak MCP {self.revision}.")
@@ -143,7 +148,7 @@ class Connection:
         return found
 
 
-def _may_mean_other_era(error: Exception) -> bool:
+def _may_mean_other_revision(error: Exception) -> bool:
     if isinstance(error, HttpRefusal):
         return error.status not in (401, 429, 502, 503, 504)
     broke = isinstance(error, ConnectionClosedError) and error.__cause__ is not None

@@ -20,14 +20,14 @@ class Dialer:
     async def negotiate(self, target: Target, redactor: Redactor, *, keep_session: bool) -> Connection:
         first, *others = _transports(target)
         try:
-            return await self._greet(target, first, redactor, keep_session)
+            return await self._handshake(target, first, redactor, keep_session)
         except HttpRefusal as refusal:
             if not others or refusal.status not in (400, 404, 405):
                 raise
             try:
-                return await self._greet(target, others[0], redactor, keep_session)
+                return await self._handshake(target, others[0], redactor, keep_session)
             except Exception as later:
-                is_telling = isinstance(later, HttpRefusal) and not later.is_misaddressed
+                is_telling = isinstance(later, HttpRefusal) and not later.is_wrong_session_or_protocol
                 raise (later if is_telling else refusal) from None
 
     def assume(self, target: Target, redactor: Redactor, revision: str, session_id: str | None = None) -> Connection:
@@ -42,7 +42,7 @@ class Dialer:
         if self._channels:
             await asyncio.wait([channel.task for channel in self._channels])
 
-    async def _greet(
+    async def _handshake(
         self, target: Target, transport: TransportName, redactor: Redactor, keep_session: bool
     ) -> Connection:
         connection = self._open(target, transport, redactor, keep_session)

@@ -1,4 +1,4 @@
-"""Puts whatever went wrong into words that are safe to show. No library's own text is passed on unread."""
+"""Turns any failure into a message that is safe to show. No library's own error text is passed on."""
 
 import os
 import ssl
@@ -115,7 +115,7 @@ def _may_have_run(error: BaseException) -> bool:
 
 
 def _ending_of(said: str) -> str:
-    """A program's last words say the most. They begin at a whole word."""
+    """The end of a program's standard error, which says the most, from a whole word on."""
     line = " ".join(said.split())
     return line if len(line) <= _QUOTE_CHARACTERS else f"… {line[2 - _QUOTE_CHARACTERS :].split(' ', 1)[-1]}"
 

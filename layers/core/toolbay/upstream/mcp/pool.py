@@ -21,12 +21,12 @@ from toolbay.upstream.targets import Target
 MOST_IDLE = 64  # of remote connections, and as many again of processes
 
 _PING_SECONDS = 2
-_QUIET_SECONDS = 55  # after that, a stream may have been dropped without a word, as while Lambda froze the process
+_QUIET_SECONDS = 55  # after that, a stream may have been dropped silently, as while Lambda froze the process
 _LINGER_SECONDS = 1  # for the notice that a request was cancelled to get out
 
 
 @dataclass(slots=True)
-class _Seat:
+class _Entry:
     settings: object
     is_process: bool
     connection: Connection | None = None
@@ -44,7 +44,7 @@ class Pool:
 
     def __init__(self, dialer: Dialer) -> None:
         self._dialer = dialer
-        self._seats: dict[str, _Seat] = {}  # the least recently used first
+        self._entries: dict[str, _Entry] = {}  # the least recently used first
         self._users = Counter[Connection]()
         self._checks: set[asyncio.Task[None]] = set()
 
@@ -53,97 +53,97 @@ class Pool:
         self, target: Target, redactor: Redactor, refused: Sequence[Connection] = ()
     ) -> AsyncIterator[Connection]:
         """`refused` are the connections whose session or dialect the server has just turned down."""
-        seat = self._seat(target)
-        seat.callers += 1
+        entry = self._entry(target)
+        entry.callers += 1
         try:
-            async with seat.lock:
-                await self._check_if_quiet(seat)
-                connection = await self._connect(seat, target, redactor, refused)
+            async with entry.lock:
+                await self._check_if_quiet(entry)
+                connection = await self._connect(entry, target, redactor, refused)
             self._users[connection] += 1
             try:
                 yield connection
             except asyncio.CancelledError:
-                self._doubt(seat, connection)
+                self._recheck_after_cancel(entry, connection)
                 raise
             finally:
                 self._users[connection] -= 1
-                if seat.connection is not connection:
+                if entry.connection is not connection:
                     self._retire(connection)
         finally:
-            seat.callers -= 1
-            if not seat.callers and self._seats.get(target.identity) is not seat:
-                self._unseat(seat)
+            entry.callers -= 1
+            if not entry.callers and self._entries.get(target.identity) is not entry:
+                self._drop_connection(entry)
 
     def forget(self, identity: str) -> Connection | None:
         """Gives the connection that is now ending. One that is in use ends when its last call has."""
-        seat = self._seats.pop(identity, None)
-        if seat is None or seat.callers or seat.connection is None:
+        entry = self._entries.pop(identity, None)
+        if entry is None or entry.callers or entry.connection is None:
             return None
-        self._retire(seat.connection, after=0)
-        return seat.connection
+        self._retire(entry.connection, after=0)
+        return entry.connection
 
-    def _seat(self, target: Target) -> _Seat:
+    def _entry(self, target: Target) -> _Entry:
         settings = _settings(target)
-        if (seat := self._seats.get(target.identity)) and seat.settings == settings:
-            del self._seats[target.identity]
+        if (entry := self._entries.get(target.identity)) and entry.settings == settings:
+            del self._entries[target.identity]
         else:
             self.forget(target.identity)
-            seat = _Seat(settings, is_process=target.connector.command is not None)
+            entry = _Entry(settings, is_process=target.connector.command is not None)
             idle = [
-                name for name, each in self._seats.items() if not each.callers and each.is_process == seat.is_process
+                name for name, each in self._entries.items() if not each.callers and each.is_process == entry.is_process
             ]
             for identity in idle[: max(0, len(idle) + 1 - MOST_IDLE)]:
                 self.forget(identity)
-        self._seats[target.identity] = seat
-        return seat
+        self._entries[target.identity] = entry
+        return entry
 
     async def _connect(
-        self, seat: _Seat, target: Target, redactor: Redactor, refused: Sequence[Connection]
+        self, entry: _Entry, target: Target, redactor: Redactor, refused: Sequence[Connection]
     ) -> Connection:
-        if (current := seat.usable(refused)) and not (current.session and target.session):
+        if (current := entry.usable(refused)) and not (current.session and target.session):
             return current
-        known = seat.connection.dialect if seat.connection else target.dialect
+        known = entry.connection.dialect if entry.connection else target.dialect
         stored = await _load_session(target) if _may_have_session(target, known) else None
-        if (current := seat.usable(refused)) and current.session == stored:
+        if (current := entry.usable(refused)) and current.session == stored:
             return current
-        self._unseat(seat)
+        self._drop_connection(entry)
         if stored and stored not in [connection.session for connection in refused]:
-            seat.connection = self._dialer.assume(target, redactor, stored.revision, stored.id)
-        elif known and not refused and _needs_no_greeting(known):
-            seat.connection = self._dialer.assume(target, redactor, known.revision)
+            entry.connection = self._dialer.assume(target, redactor, stored.revision, stored.id)
+        elif known and not refused and _needs_no_handshake(known):
+            entry.connection = self._dialer.assume(target, redactor, known.revision)
         else:
-            seat.connection = await self._dialer.negotiate(target, redactor, keep_session=target.session is not None)
-            if seat.connection.session != stored:
-                await _save_session(target, seat.connection.session)
-        return seat.connection
+            entry.connection = await self._dialer.negotiate(target, redactor, keep_session=target.session is not None)
+            if entry.connection.session != stored:
+                await _save_session(target, entry.connection.session)
+        return entry.connection
 
-    def _doubt(self, seat: _Seat, connection: Connection) -> None:
-        """After a request that was given up. A connection that is the session itself is kept if it still answers."""
+    def _recheck_after_cancel(self, entry: _Entry, connection: Connection) -> None:
+        """After a cancelled request, keep a process or SSE stream, which is the session, if it answers a ping."""
         if connection.transport != "streamable_http":
-            check = asyncio.create_task(self._check(seat, connection))
+            check = asyncio.create_task(self._check(entry, connection))
             self._checks.add(check)
             check.add_done_callback(self._checks.discard)
-        elif seat.connection is connection and not connection.is_modern:
-            self._unseat(seat)  # the SDK would leave the abandoned request open for ever
+        elif entry.connection is connection and not connection.is_modern:
+            self._drop_connection(entry)  # the SDK would leave the abandoned request open for ever
 
-    async def _check_if_quiet(self, seat: _Seat) -> None:
-        """A call over a dead stream would run, and its answer would be lost."""
-        was_quiet, seat.used_at = time.time() - seat.used_at > _QUIET_SECONDS, time.time()
-        if was_quiet and (connection := seat.usable(())) and connection.transport == "sse":
-            await self._check(seat, connection)
+    async def _check_if_quiet(self, entry: _Entry) -> None:
+        """Ping an idle SSE stream. If it were dead, a call would run but its answer would be lost."""
+        was_quiet, entry.used_at = time.time() - entry.used_at > _QUIET_SECONDS, time.time()
+        if was_quiet and (connection := entry.usable(())) and connection.transport == "sse":
+            await self._check(entry, connection)
 
-    async def _check(self, seat: _Seat, connection: Connection) -> None:
+    async def _check(self, entry: _Entry, connection: Connection) -> None:
         with suppress(Exception):  # even an error is an answer, and a closed connection is replaced anyway
             try:
-                await connection.request("ping", {}, patience=_PING_SECONDS)
+                await connection.request("ping", {}, probe_seconds=_PING_SECONDS)
             except RequestTimeoutError:
-                if seat.connection is connection:
-                    self._unseat(seat)
+                if entry.connection is connection:
+                    self._drop_connection(entry)
 
-    def _unseat(self, seat: _Seat) -> None:
-        if seat.connection:
-            self._retire(seat.connection)
-        seat.connection = None
+    def _drop_connection(self, entry: _Entry) -> None:
+        if entry.connection:
+            self._retire(entry.connection)
+        entry.connection = None
 
     def _retire(self, connection: Connection, after: float = _LINGER_SECONDS) -> None:
         if not self._users[connection]:
@@ -164,7 +164,7 @@ def _may_have_session(target: Target, known: Dialect | None) -> bool:
     return known.transport == "streamable_http" and known.revision not in MODERN_PROTOCOL_VERSIONS
 
 
-def _needs_no_greeting(known: Dialect) -> bool:
+def _needs_no_handshake(known: Dialect) -> bool:
     return known.transport == "streamable_http" and known.revision in MODERN_PROTOCOL_VERSIONS
 
 

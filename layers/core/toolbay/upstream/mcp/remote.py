@@ -43,7 +43,7 @@ class HttpRefusal(PerRequestError):
         self.said = self._reply.error.message if self._reply else "" if is_page else response.text
 
     @property
-    def is_misaddressed(self) -> bool:
+    def is_wrong_session_or_protocol(self) -> bool:
         """The server knows no such session, revision or transport, so it never looked at what was asked."""
         if self.status not in (400, 404, 405):
             return False

@@ -26,7 +26,7 @@ from toolbay.upstream.net.http import TooLarge
 _PROXY_SETTINGS = "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"
 _CERTIFICATE_SETTINGS = "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"
 _GRACE_SECONDS = 1
-_LAST_WORDS_BYTES = 32 * limits.KIB
+_STDERR_BYTES = 32 * limits.KIB
 
 # Waits on a pipe that only the gateway holds open, so it wakes however the gateway ends.
 _WATCHDOG = f'read _; kill -TERM -"$0" && sleep {_GRACE_SECONDS} && kill -KILL -"$0"'
@@ -57,8 +57,8 @@ async def child_process(command: Command, environment: Mapping[str, str]) -> Asy
     with incoming, read, write, outgoing:
         async with _running(command, environment) as process, anyio.create_task_group() as tasks:
             assert process.stdin
-            tasks.start_soon(_listen, process, incoming)
-            tasks.start_soon(_speak, process.stdin, outgoing)
+            tasks.start_soon(_read_output, process, incoming)
+            tasks.start_soon(_write_input, process.stdin, outgoing)
             yield read, write
             tasks.cancel_scope.cancel()
 
@@ -117,16 +117,16 @@ async def _wait_for_exit(process: Process) -> None:
         await process.wait()
 
 
-async def _listen(process: Process, incoming: ObjectSendStream[SessionMessage | Exception]) -> None:
+async def _read_output(process: Process, incoming: ObjectSendStream[SessionMessage | Exception]) -> None:
     assert process.stdout
     assert process.stderr
-    last_words = bytearray()
+    stderr_tail = bytearray()
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_keep_last_words, process.stderr, last_words)
+        tasks.start_soon(_keep_tail, process.stderr, stderr_tail)
         await _read_messages(BufferedByteReceiveStream(process.stdout), incoming)
         tasks.cancel_scope.deadline = anyio.current_time() + _GRACE_SECONDS
         await process.wait()
-    raise Exited(process.returncode, last_words.decode(errors="replace"))
+    raise Exited(process.returncode, stderr_tail.decode(errors="replace"))
 
 
 async def _read_messages(
@@ -145,13 +145,13 @@ async def _read_messages(
             await incoming.send(SessionMessage(message))
 
 
-async def _keep_last_words(stderr: ByteReceiveStream, last_words: bytearray) -> None:
+async def _keep_tail(stderr: ByteReceiveStream, stderr_tail: bytearray) -> None:
     async for chunk in stderr:
-        last_words += chunk
-        del last_words[:-_LAST_WORDS_BYTES]
+        stderr_tail += chunk
+        del stderr_tail[:-_STDERR_BYTES]
 
 
-async def _speak(stdin: ByteSendStream, outgoing: ObjectReceiveStream[SessionMessage]) -> None:
+async def _write_input(stdin: ByteSendStream, outgoing: ObjectReceiveStream[SessionMessage]) -> None:
     async for sent in outgoing:
-        with suppress(OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):  # `_listen` reports the exit
+        with suppress(OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):  # `_read_output` reports the exit
             await stdin.send(sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")

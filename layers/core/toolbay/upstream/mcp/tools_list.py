@@ -19,7 +19,7 @@ _MOST_PAGES = 1_000
 _MOST_FRUITLESS_PAGES = 20
 _MOST_ENTRIES = 2 * limits.TOOLS_PER_SNAPSHOT  # enough to be sure that the snapshot will be refused
 _MOST_WARNINGS = 10
-_GLANCE_SECONDS = 1
+_PROBE_SECONDS = 1
 
 
 async def list_tools(connection: Connection) -> Listing:
@@ -66,7 +66,7 @@ async def _read_pages(connection: Connection) -> tuple[list[Any], list[str]]:
 async def _has_any(connection: Connection, kind: str) -> bool:
     """Popular frameworks declare prompts and resources for every server, so the declaration alone says little."""
     with suppress(Exception):  # this only decides a warning
-        return bool((await connection.request(f"{kind}/list", {}, patience=_GLANCE_SECONDS)).get(kind))
+        return bool((await connection.request(f"{kind}/list", {}, probe_seconds=_PROBE_SECONDS)).get(kind))
     return False
 
 

@@ -1,4 +1,4 @@
-"""Gets an OAuth grant, and gives one up.
+"""Gets an upstream grant by the authorization code flow, and revokes one.
 
 Nothing here is stored. Each step hands back a secret text for the next, which may run in another process, so the
 caller can store a grant in the same transaction as its account.
@@ -38,7 +38,7 @@ _BROWSER = "browser"  # the caller binds a sign-in to its browser, before anythi
 
 @dataclass(frozen=True, slots=True)
 class Client:
-    """Who the gateway says that it is: a registered client, else its metadata document, else a new registration."""
+    """The gateway's OAuth client identity: a registered client, else its metadata document, else a new registration."""
 
     redirect_uri: str  # with {issuer_hash} in its path
     scopes: tuple[str, ...] = ()  # none leaves the choice to the server
@@ -66,7 +66,7 @@ class Granted:
 
 
 @dataclass(frozen=True, slots=True)
-class _Notes:
+class _FlowStore:
     """The SDK's store for one sign-in, which has one value of each kind and no other writer."""
 
     values: dict[str, Any]
@@ -116,18 +116,18 @@ class _Starting(OAuthSteps):
 
 def start(upstreams: Upstreams, url: str, client: Client, *, fresh_login: bool) -> Started:
     """`fresh_login` is for a second account: the server would otherwise take whoever is logged in there already."""
-    notes, steps = _Notes({}), _Starting(client, fresh_login=fresh_login)
-    app = _app(upstreams, url, notes, client, steps)
+    store, steps = _FlowStore({}), _Starting(client, fresh_login=fresh_login)
+    app = _app(upstreams, url, store, client, steps)
     request = _run(upstreams, app.auth(url, user_id=bearer.USER).start_authorization(session_id=_BROWSER))
-    return Started(request.url, request.state, steps.issuer, json.dumps(notes.values))
+    return Started(request.url, request.state, steps.issuer, json.dumps(store.values))
 
 
 def finish(upstreams: Upstreams, url: str, client: Client, flow: str, callback_url: str) -> Granted:
     """Call it once for each flow: a second use of a code may revoke what the first one got."""
-    notes = _Notes(json.loads(flow))
-    app = _app(upstreams, url, notes, client, OAuthSteps())
+    store = _FlowStore(json.loads(flow))
+    app = _app(upstreams, url, store, client, OAuthSteps())
     _run(upstreams, app.finish_authorization(callback_url, user_id=bearer.USER, session_id=_BROWSER))
-    tokens = _tokens(grant := notes.values["tokens"])
+    tokens = _tokens(grant := store.values["tokens"])
     return Granted(grant, tokens.client is not None and tokens.client.kind == "dynamic", _person(tokens))
 
 
@@ -141,10 +141,10 @@ def revoke(upstreams: Upstreams, grant: str) -> None:
     _run(upstreams, OAuthSteps().revoke(context, _tokens(grant)))
 
 
-def _app(upstreams: Upstreams, url: str, notes: _Notes, client: Client, steps: OAuthSteps) -> OAuthApp:
+def _app(upstreams: Upstreams, url: str, store: _FlowStore, client: Client, steps: OAuthSteps) -> OAuthApp:
     return OAuthApp(
         bearer.CLIENT_NAME,
-        store=notes,
+        store=store,
         redirect_uri=client.redirect_uri,
         client_metadata_url=client.document_url,
         server_settings={url: replace(bearer.SETTINGS, scopes=client.scopes or None)},

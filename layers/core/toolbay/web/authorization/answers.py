@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler import Response
 from pydantic import BaseModel
 
 from toolbay.domain.errors import Unavailable
-from toolbay.services.oauth_server.protocol import Refusal
+from toolbay.services.oauth_server.protocol import OAuthRefusal
 from toolbay.web.api import Api
 from toolbay.web.requests import Visit
 from toolbay.web.responses import for_the_caller, json_response
@@ -35,7 +35,7 @@ def _failure(error: Exception) -> Response[str]:
     if shown.status >= 500:
         code = "temporarily_unavailable" if isinstance(shown, Unavailable) else "server_error"
         return json_response({"error": code, "error_description": str(shown)}, shown.status)
-    refusal = shown if isinstance(shown, Refusal) else Refusal("invalid_request", str(shown))
+    refusal = shown if isinstance(shown, OAuthRefusal) else OAuthRefusal("invalid_request", str(shown))
     if refusal.error != "invalid_client":
         return json_response(refusal.fields, shown.status)
     response = json_response(refusal.fields, 401)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from toolbay.domain.limits import KIB
 from toolbay.services.oauth_server import clients, tokens
-from toolbay.services.oauth_server.protocol import Parameters, Refusal, scope_of
+from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters, scope_of
 from toolbay.web.api import Api
 from toolbay.web.authorization.answers import client_route
 from toolbay.web.requests import Visit
@@ -50,7 +50,7 @@ def register(visit: Visit) -> Registered:
 def get_token(visit: Visit) -> OAuthToken:
     form = _form(visit)
     if (grant := _GRANT_TYPES.get(form.require("grant_type"))) is None:
-        raise Refusal("unsupported_grant_type", "grant_type must be authorization_code or refresh_token.")
+        raise OAuthRefusal("unsupported_grant_type", "grant_type must be authorization_code or refresh_token.")
     client_id = _authenticate(visit, form)
     form.check_resources(visit.site)
     issued = grant(visit.gateway, client_id, form)
@@ -71,9 +71,9 @@ def revoke_token(visit: Visit) -> None:
 
 def _form(visit: Visit) -> Parameters:
     if not (visit.header("content-type") or "").lower().startswith("application/x-www-form-urlencoded"):
-        raise Refusal("invalid_request", "Content-Type must be application/x-www-form-urlencoded.")
+        raise OAuthRefusal("invalid_request", "Content-Type must be application/x-www-form-urlencoded.")
     if len(body := visit.body()) > _FORM_BYTES:
-        raise Refusal("invalid_request", f"The form may take at most {_FORM_BYTES // KIB} KiB.")
+        raise OAuthRefusal("invalid_request", f"The form may take at most {_FORM_BYTES // KIB} KiB.")
     return Parameters(body.decode(errors="replace"))
 
 
@@ -82,10 +82,10 @@ def _authenticate(visit: Visit, form: Parameters) -> str:
     client_id, secret = form.get("client_id"), form.get("client_secret")
     if basic := _basic_credentials(visit):
         if client_id not in (None, basic[0]) or secret not in (None, basic[1]):
-            raise Refusal("invalid_request", "The Authorization header and the form disagree about the client.")
+            raise OAuthRefusal("invalid_request", "The Authorization header and the form disagree about the client.")
         client_id, secret = basic
     if not client_id:
-        raise Refusal("invalid_client", "client_id is missing.")
+        raise OAuthRefusal("invalid_client", "client_id is missing.")
     clients.authenticate(visit.gateway, client_id, secret)
     return client_id
 
@@ -97,5 +97,5 @@ def _basic_credentials(visit: Visit) -> tuple[str, str] | None:
     try:
         client_id, _, secret = b64decode(encoded).decode().partition(":")
     except ValueError:
-        raise Refusal("invalid_client", "The Authorization header is not valid Basic credentials.") from None
+        raise OAuthRefusal("invalid_client", "The Authorization header is not valid Basic credentials.") from None
     return unquote_plus(client_id), unquote_plus(secret)

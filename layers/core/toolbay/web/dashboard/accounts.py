@@ -5,7 +5,7 @@ from pydantic import Field
 from toolbay.domain.accounts import Account
 from toolbay.domain.keys import Caller
 from toolbay.services.connectors import accounts, oauth_connect, status
-from toolbay.web.dashboard import errands
+from toolbay.web.dashboard import connect_intents
 from toolbay.web.dashboard.connector import CONNECTOR, show_connector, subject_of
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
@@ -54,10 +54,10 @@ def connect_by_oauth(page: Page, key: str) -> Answer:
 
 
 @pages.post(f"{CONNECTOR}/token", **_OF_THE_PAGE)
-@pages.post(f"{CONNECTOR}/errand", needs=Caller.must_be_writer, form_of=errands.show_errand)
+@pages.post(f"{CONNECTOR}/errand", needs=Caller.must_be_writer, form_of=connect_intents.show_intent)
 def connect_by_token(page: Page, key: str) -> Answer:
     account = _save_token(page, key, page.parse(WithToken))
-    return errands.end(page, key, accountId=account.id) or _back(key, "saved")
+    return connect_intents.end(page, key, accountId=account.id) or _back(key, "saved")
 
 
 @pages.post(f"{CONNECTOR}/accounts/rename", **_OF_THE_PAGE)

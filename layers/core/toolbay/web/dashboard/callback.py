@@ -2,7 +2,7 @@
 
 from toolbay.services.connectors import oauth_connect
 from toolbay.services.connectors.oauth_connect import SignInFailed
-from toolbay.web.dashboard import errands
+from toolbay.web.dashboard import connect_intents
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address, connector_path
@@ -25,10 +25,10 @@ def finish_sign_in(page: Page, issuer: str) -> Answer:
     try:
         connected = oauth_connect.finish_sign_in(page.gateway, page.caller, page.site, page.site.url + page.target)
     except SignInFailed as failure:
-        return errands.end(page, failure.key, error=failure.reason) or _explain(page, failure)
+        return connect_intents.end(page, failure.key, error=failure.reason) or _explain(page, failure)
     account = connected.account
     back = address(connector_path(account.key), done="connected" if connected.has_tools else "saved")
-    return errands.end(page, account.key, accountId=account.id) or redirect(back)
+    return connect_intents.end(page, account.key, accountId=account.id) or redirect(back)
 
 
 def _explain(page: Page, failure: SignInFailed) -> Answer:

@@ -8,7 +8,7 @@ from toolbay.domain.keys import Caller
 from toolbay.services.identity import authentication, projects
 from toolbay.services.identity.keys import Minted
 from toolbay.services.people import sessions
-from toolbay.web.dashboard import cookies, errands
+from toolbay.web.dashboard import connect_intents, cookies
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
 from toolbay.web.dashboard.routing import SIGN_IN, Pages
 
@@ -54,7 +54,7 @@ def use_link(page: Page) -> Answer:
     project = projects.stored_project(page.gateway, _invited_by(page, page.field("token")).project_id).value
     session = sessions.open_session(page.gateway, page.field("token"))
     caller = authentication.identify(page.gateway, session.token.text, kinds=["session"])
-    return with_cookie(page, session, errands.begin(replace(page, session=caller, project_name=project.name)))
+    return with_cookie(page, session, connect_intents.begin(replace(page, session=caller, project_name=project.name)))
 
 
 @pages.post("/dashboard/sign-out")

@@ -162,8 +162,8 @@ def get_snapshot(request: Request, connection_key: str, query: ToolsQuery) -> To
 @api.route("PUT", f"{CONNECTOR}/snapshot", "mcpConnectors.putSnapshot", needs=Caller.must_be_manager)
 def put_snapshot(request: Request, connection_key: str, body: SnapshotBody) -> SnapshotAnswer:
     """Give a search-only connector its tools"""
-    taken = fetch.upload_snapshot(request.gateway, request.caller, connection_key, body.tools)
-    return {"toolCount": len(taken.snapshot.tools), "warnings": list(taken.warnings)}
+    fetched = fetch.upload_snapshot(request.gateway, request.caller, connection_key, body.tools)
+    return {"toolCount": len(fetched.snapshot.tools), "warnings": list(fetched.warnings)}
 
 
 @api.route("POST", f"{CONNECTOR}/refresh", "mcpConnectors.refresh", status=202, needs=Caller.must_be_manager)

@@ -4,7 +4,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from toolbay.domain import names
-from toolbay.domain.keys import Caller, Errand, Key, Role
+from toolbay.domain.keys import Caller, ConnectIntent, Key, Role
 from toolbay.services.identity import keys
 from toolbay.services.people import sessions
 from toolbay.web.api import Api
@@ -86,8 +86,8 @@ def revoke_key(request: Request, key_id: str) -> None:
 @api.route("POST", "/v1/sign-in-links", "signInLinks.create", status=201, needs=Caller.must_be_manager)
 def create_link(request: Request, body: NewLink) -> LinkAnswer:
     """Make a one-time way into the dashboard, as a member"""
-    errand = Errand(body.connection_key, body.account_id, body.return_url)
-    link = sessions.create_link(request.gateway, request.caller, request.site, body.user, errand)
+    intent = ConnectIntent(body.connection_key, body.account_id, body.return_url)
+    link = sessions.create_link(request.gateway, request.caller, request.site, body.user, intent)
     return {"url": link.url, "expiresAt": iso(link.expires_at)}
 
 

@@ -31,7 +31,7 @@ def list_tools(request: Request, cursor: str | None, revision: str, with_connect
     for owner, row in callable_rows(view, start or ("", "")):
         listed = _fit_for(revision, _listed(owner, tool_at(request.gateway, view, row), owner.policy.is_read_only(row)))
         if (size := size + encoded_size(listed)) > limits.ENCODED_ANSWER_BYTES:
-            return {"tools": tools, "nextCursor": _cursor(owner.connector.key, view.roster.names[row])}
+            return {"tools": tools, "nextCursor": _cursor(owner.connector.key, view.tool_table.names[row])}
         tools.append(listed)
     return {"tools": tools}
 
@@ -40,7 +40,7 @@ def callable_rows(view: View, start: tuple[str, str] = ("", "")) -> Iterator[tup
     """In order of key and then name, from `start` on."""
     for key, owner in view.connectors.items():
         if key >= start[0] and owner.connector.kind != "search_only":
-            yield from ((owner, row) for row in owner.rows if key > start[0] or view.roster.names[row] >= start[1])
+            yield from ((owner, row) for row in owner.rows if key > start[0] or view.tool_table.names[row] >= start[1])
 
 
 def tool_named(request: Request, name: str) -> Tool | None:

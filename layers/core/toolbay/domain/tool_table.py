@@ -1,4 +1,4 @@
-"""The roster: every distinct tool of a project as a numbered row, and the rows of each snapshot.
+"""The tool table: every distinct tool of a project as a numbered row, and the rows of each snapshot.
 
 It is the part of the index that views are made from. It needs no numpy and holds no text to rank,
 so connector listing loads it alone.
@@ -15,7 +15,7 @@ from toolbay.domain.packed import PackedStrings
 from toolbay.domain.snapshots import Snapshot
 from toolbay.domain.tools import Tool
 
-ROSTER_FORMAT = 1
+TOOL_TABLE_FORMAT = 1
 
 Rows = memoryview  # of uint32, ascending, and so in order of key and then of name
 
@@ -39,7 +39,7 @@ class Source:
         return [by_identity[identity] for identity in sorted(by_identity)]
 
 
-class Roster:
+class ToolTable:
     def __init__(self, state: dict[str, Any]) -> None:
         self.state = state
         self.names = PackedStrings(state["names"])

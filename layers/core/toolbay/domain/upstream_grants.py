@@ -1,11 +1,11 @@
-"""The records around an account's OAuth grant: a sign-in that will make one, and a revocation that will end one."""
+"""An upstream grant is an account's OAuth tokens. These are the records of getting one, and of revoking one."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
 class SignIn:
-    """A person is at an authorization server. It outlasts its use, so that a late or second callback is told why."""
+    """An OAuth flow in progress. It is kept after use, so that a late or repeated callback gets a clear error."""
 
     user: str
     session_id: str
