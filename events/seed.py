@@ -32,7 +32,7 @@ def seed(emulator: Emulator) -> Token:
     gateway = make_gateway(Settings(table=name), emulator.provision(name).backend)
     layout, admin = Layout(token.project_id), Caller(token.project_id, "admin", "admin")
     key = Key(token.key_id, admin.user, admin.role, token.secret_hash, time.time(), makes_keys=True)
-    gateway.records.write(
+    gateway.records.commit(
         PROJECT_IDS[token.project_id].create(token.project_id),
         layout.project.create(Project(token.project_id, "Sample")),
         layout.keys()[key.id].create(key),

@@ -11,7 +11,7 @@ def grant(person, name, *parents):
     """What approving an MCP client leaves behind. Gives the holder of its access token."""
     made = mint(person.project_id, "ada", "member", kind="grant", name=name, parents=parents)
     access = mint(person.project_id, "ada", "member", kind="access", parents=(made.key.id, *parents))
-    person.bay.gateway.records.write(made.writes[0], *access.writes)
+    person.bay.gateway.records.commit(made.writes[0], *access.writes)
     return replace(person, key=access.token.text)
 
 

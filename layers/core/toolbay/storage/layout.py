@@ -20,7 +20,8 @@ PROJECT_IDS = Shelf(str, "projects")
 class Layout:
     project_id: str
 
-    # Counters. Each rises in the same transaction as the change that it counts.
+    # Counters. Each rises in the same transaction as the change that it counts. A record below names its revision,
+    # and `Records.commit` raises that.
 
     @property
     def revision(self) -> Counter:
@@ -52,34 +53,40 @@ class Layout:
 
     @property
     def project(self) -> Slot[Project]:
-        return Slot(Project, Address(self.project_id, "project"))
+        return Slot(Project, Address(self.project_id, "project"), self.revision.address)
 
     @property
     def publication(self) -> Slot[Publication]:
-        return Slot(Publication, Address(self.project_id, "publication"))
+        return Slot(Publication, Address(self.project_id, "publication"), self.revision.address)
+
+    @property
+    def publication_progress(self) -> Slot[Publication]:
+        """The same record, for a write that leaves its index as it is. No reader's cache depends on the rest."""
+        return Slot(Publication, self.publication.address)
 
     @property
     def embedding(self) -> Slot[Embedding]:
-        return Slot(Embedding, Address(self.project_id, "embedding"))
+        return Slot(Embedding, Address(self.project_id, "embedding"), self.revision.address)
 
     @property
     def connectors(self) -> Shelf[Connector]:
-        return Shelf(Connector, self.project_id, "connector#")
+        return Shelf(Connector, self.project_id, "connector#", self.revision.address)
 
     @property
     def all_accounts(self) -> Shelf[Account]:
+        """Only for reading, as it cannot tell whose revision a change would raise."""
         return Shelf(Account, f"{self.project_id}#accounts")
 
     def accounts(self, owner: str | None, generation: str | None = None) -> Shelf[Account]:
         prefix = f"{'shared' if owner is None else user_tag(owner)}#{f'{generation}#' if generation else ''}"
-        return Shelf(Account, self.all_accounts.partition, prefix)
+        return Shelf(Account, self.all_accounts.partition, prefix, self.revision_of(owner).address)
 
     def account_of(self, sync: Sync) -> Slot[Account]:
         return self.accounts(sync.owner, sync.generation)[sync.account_id]
 
     def defaults(self, user: str) -> Shelf[str]:
         """The id of the account that a user chose, by generation."""
-        return Shelf(str, f"{self.project_id}#defaults", f"{user_tag(user)}#")
+        return Shelf(str, f"{self.project_id}#defaults", f"{user_tag(user)}#", self.revision_of(user).address)
 
     # People.
 

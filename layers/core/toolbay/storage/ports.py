@@ -29,12 +29,14 @@ class Put:
     version: int
     expect: int | None = None
     expires_at: int | None = None
+    revision: Address | None = None  # the counter that `Records.commit` raises with it; a back end ignores this
 
 
 @dataclass(frozen=True, slots=True)
 class Delete:
     address: Address
     expect: int | None = None
+    revision: Address | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,7 @@ class Slot(Generic[T]):
 
     kind: type[T]
     address: Address
+    revision: Address | None = None  # the counter that any change of this record raises
 
     def put(self, value: T, *, expect: int | None = None, expires_at: float | None = None) -> Put:
         # A release drops the fields that it does not know. Where that would do harm, as by lifting a restriction,
@@ -38,13 +39,14 @@ class Slot(Generic[T]):
             raise PayloadTooLarge(f"A record may take at most {limits.RECORD_BYTES // limits.KIB} KiB. Send less.")
         # Random, not counted, so that a record that was deleted and made again never has a version it had before.
         version = secrets.randbits(62) + 1
-        return Put(self.address, data.decode(), version, expect, None if expires_at is None else int(expires_at) + 1)
+        expiry = None if expires_at is None else int(expires_at) + 1
+        return Put(self.address, data.decode(), version, expect, expiry, self.revision)
 
     def create(self, value: T, *, expires_at: float | None = None) -> Put:
         return self.put(value, expect=ABSENT, expires_at=expires_at)
 
-    def delete(self) -> Delete:
-        return Delete(self.address)
+    def delete(self, *, expect: int | None = None) -> Delete:
+        return Delete(self.address, expect, self.revision)
 
     def decode(self, item: Item) -> "Stored[T]":
         record_format, _, data = item.data.partition(":")
@@ -60,9 +62,10 @@ class Shelf(Generic[T]):
     kind: type[T]
     partition: str
     prefix: str = ""
+    revision: Address | None = None
 
     def __getitem__(self, name: str) -> Slot[T]:
-        return Slot(self.kind, Address(self.partition, self.prefix + name))
+        return Slot(self.kind, Address(self.partition, self.prefix + name), self.revision)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +80,7 @@ class Stored(Generic[T]):
         return self.slot.put(value, expect=self.version, expires_at=expires_at)
 
     def delete(self) -> Delete:
-        return Delete(self.slot.address, self.version)
+        return self.slot.delete(expect=self.version)
 
     def unchanged(self) -> Check:
         return Check(self.slot.address, self.version)
@@ -124,7 +127,7 @@ class Records:
     ) -> list[Stored[T]]:
         start = shelf.prefix + after if after else None
         items = self.table.query(shelf.partition, shelf.prefix, after=start, limit=limit, backward=backward)
-        return [Slot(shelf.kind, Address(shelf.partition, item.name)).decode(item) for item in items]
+        return [Slot(shelf.kind, Address(shelf.partition, item.name), shelf.revision).decode(item) for item in items]
 
     def values(self, shelf: Shelf[T]) -> list[T]:
         return [stored.value for stored in self.scan(shelf)]
@@ -134,8 +137,11 @@ class Records:
         last = found[limit - 1].slot.address.name.removeprefix(shelf.prefix) if len(found) > limit else None
         return Page([stored.value for stored in found[:limit]], last)
 
-    def write(self, *writes: Write) -> None:
-        self.table.write(writes)
+    def commit(self, *writes: Write) -> None:
+        """Write all or none, and raise the revision of each changed record once, so that no cache goes stale."""
+        due = {write.revision for write in writes if isinstance(write, Put | Delete) and write.revision}
+        raised = {write.address for write in writes if isinstance(write, Add)}
+        self.table.write([*writes, *map(Add, sorted(due - raised))])
 
 
 def version_of(found: Item | Stored[Any] | None) -> int:

@@ -24,7 +24,7 @@ def fit(gateway: Gateway, caller: Caller, site: Site, result: ToolResult) -> tup
     result_id = new_id()
     gateway.backend.blobs.put(_blob_name(caller, result_id), data)
     record = Layout(caller.project_id).results[result_id]
-    gateway.records.write(record.put(KeptResult(caller.user), expires_at=time.time() + RESULT_SECONDS))
+    gateway.records.commit(record.put(KeptResult(caller.user), expires_at=time.time() + RESULT_SECONDS))
     url = site.result(result_id)
     beginning = result.text[:_BEGINNING_CHARACTERS] or data[:_BEGINNING_CHARACTERS].decode(errors="ignore")
     note = f"The tool ran, but its result takes {len(data):,} bytes, and that was only its beginning. "

@@ -58,7 +58,7 @@ def connect(gateway: Gateway, caller: Caller, account: Account, *also: Write) ->
     revision = layout.revision_of(account.owner)
     seen = gateway.records.count(revision)  # read before counting, so that two at once cannot both be the last
     check_room(gateway, layout, account.owner, account.generation)
-    gateway.records.write(
+    gateway.records.commit(
         *insert(layout, connector.value, account),
         connector.unchanged(),
         revision.add(expect=seen),
@@ -95,13 +95,9 @@ def update_account(
         _check_takes_headers(found.connector.value)
         account = account_secrets.with_secret(gateway, caller.project_id, account, json.dumps(clean_headers(headers)))
     changed = account != found.account.value
-    owners = {account.owner} if changed else set()
-    if is_default is not None:
-        owners.add(caller.user)
-    gateway.records.write(
+    gateway.records.commit(
         *(rewrite(gateway, layout, found.account, account) if changed else [found.account.unchanged()]),
         *([] if is_default is None else _set_default(gateway, layout, caller.user, account, is_default=is_default)),
-        *(layout.revision_of(owner).add() for owner in owners),
         *activity.entry(caller, "account.update", key, account_id=account.id),
     )
     if changed:
@@ -157,7 +153,7 @@ def deactivate(gateway: Gateway, project_id: str, account: Account) -> None:
     found = read_account(gateway, layout, account.generation, account.id)
     if found and found.account.value.active and found.account.value.has_credential_of(account):
         inactive = replace(found.account.value, active=False)
-        gateway.records.write(found.account.replace(inactive), layout.revision_of(account.owner).add())
+        gateway.records.commit(found.account.replace(inactive))
 
 
 @retry_races
@@ -167,12 +163,11 @@ def erase(gateway: Gateway, project_id: str, generation: str, account_id: str, *
     if (sync := gateway.records.get(layout.syncs(generation)[account_id])) is None:
         return
     detaching, revocations = upstream_grants.detach_grant(layout, gateway.records.value(layout.account_of(sync.value)))
-    gateway.records.write(
+    gateway.records.commit(
         *detaching,
         sync.delete(),
         layout.account_of(sync.value).delete(),
         layout.upstream_sessions[account_id].delete(),
-        layout.revision_of(sync.value.owner).add(),
         layout.inputs.add(),
         *also,
     )

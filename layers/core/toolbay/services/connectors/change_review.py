@@ -75,7 +75,7 @@ def approve(gateway: Gateway, caller: Caller, key: str, versions: Mapping[str, s
     approved = {*approvals_of(gateway, layout.project_id, stored.value), *versions.values()}
     connector, fence = _with_approvals(gateway, layout, stored.value, approved)
     logged = activity.entry(caller, "change.approve", key, subject=", ".join(versions)[:1000])
-    gateway.records.write(stored.replace(connector), *fence, layout.revision.add(), *logged)
+    gateway.records.commit(stored.replace(connector), *fence, *logged)
 
 
 def with_baseline(

@@ -103,11 +103,10 @@ def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
     caller.must_be_manager()
     layout = Layout(caller.project_id)
     stored = find_connector(gateway, layout, key)
-    gateway.records.write(
+    gateway.records.commit(
         stored.delete(),
         layout.connector_count.add(-1),
         layout.listed_tools.add(-stored.value.latest_tool_count),
-        layout.revision.add(),
         layout.inputs.add(),
         *activity.entry(caller, "connector.delete", key),
     )
@@ -150,13 +149,12 @@ def _save(
     after = _with_oauth_client(gateway, layout, after, settings.get("oauth"))
     after, baseline = change_review.with_baseline(gateway, layout, before, after)
     reindexes = before is not None and (before.generation, before.service) != (after.generation, after.service)
-    gateway.records.write(
+    gateway.records.commit(
         layout.connectors[key].put(after, expect=version_of(stored)),
         *_counts(gateway, layout, before, after),
         *_own_account(gateway, layout, before, after, launch),
         *([layout.inputs.add()] if reindexes else []),
         *baseline,
-        layout.revision.add(),
         *activity.entry(caller, "connector.update" if before else "connector.create", key),
     )
     jobs.follow_up(gateway, *_jobs(layout, before, after))

@@ -105,7 +105,7 @@ def begin_sign_in(
     )
     pending = replace(pending, sealed=gateway.vault.seal(started.flow, _binding(layout, pending)))
     slot = layout.sign_ins[digest(started.state.encode())]
-    gateway.records.write(slot.create(pending, expires_at=pending.ends_at + _REMEMBERED_SECONDS))
+    gateway.records.commit(slot.create(pending, expires_at=pending.ends_at + _REMEMBERED_SECONDS))
     return started.url
 
 
@@ -197,7 +197,7 @@ def _pin_issuer(gateway: Gateway, layout: Layout, connector: Connector, issuer: 
     stored = find_connector(gateway, layout, connector.key)
     if connector.oauth and stored.value.oauth == connector.oauth:
         pinned = replace(stored.value, oauth=replace(connector.oauth, issuer=issuer))
-        gateway.records.write(stored.replace(pinned), layout.revision.add())
+        gateway.records.commit(stored.replace(pinned))
 
 
 @retry_races
@@ -217,7 +217,7 @@ def _claim(gateway: Gateway, caller: Caller, callback_url: str) -> tuple[SignIn,
     if pending.ends_at <= time.time():
         raise SignInFailed("expired", f"A sign-in expires after {_SIGN_IN_SECONDS // 60} minutes.", pending.key)
     flow = gateway.vault.open(pending.sealed, _binding(layout, pending))
-    gateway.records.write(
+    gateway.records.commit(
         stored.replace(replace(pending, sealed=None), expires_at=pending.ends_at + _REMEMBERED_SECONDS)
     )
     return pending, flow
@@ -254,11 +254,10 @@ def _renew(
         detaching, revocations = upstream_grants.detach_grant(layout, before)
     else:
         detaching, revocations = [layout.upstream_grants[str(before.grant_id)].delete()], []
-    gateway.records.write(
+    gateway.records.commit(
         *accounts.rewrite(gateway, layout, found.account, account),
         grant,
         *detaching,
-        layout.revision_of(account.owner).add(),
         *authentication.still_allowed(gateway, caller),
         *activity.entry(caller, "account.sign_in", account.key, account_id=account.id),
     )

@@ -54,4 +54,4 @@ def switch_tool(gateway: Gateway, caller: Caller, key: str, name: str, *, on: bo
         enabled = (*enabled, name)
     changed = replace(stored.value, disabled_tools=tuple(disabled), enabled_tools=enabled)
     logged = activity.entry(caller, "tool.enable" if on else "tool.disable", key, subject=name)
-    gateway.records.write(stored.replace(changed), layout.revision.add(), *logged)
+    gateway.records.commit(stored.replace(changed), *logged)

@@ -69,7 +69,7 @@ class _SealedSession:
 
     def save(self, value: str | None) -> None:
         if value is None:
-            self.gateway.records.write(self.slot.delete())
+            self.gateway.records.commit(self.slot.delete())
         else:
             sealed = self.gateway.vault.seal(value, self.binding)
-            self.gateway.records.write(self.slot.put(sealed, expires_at=time.time() + _SESSION_SECONDS))
+            self.gateway.records.commit(self.slot.put(sealed, expires_at=time.time() + _SESSION_SECONDS))

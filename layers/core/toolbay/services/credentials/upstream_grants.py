@@ -44,7 +44,7 @@ class SealedUpstreamGrant:
         if stored is None or vault.open(stored.value, self.binding) != expected:
             return False
         try:
-            records.write(stored.delete() if value is None else stored.replace(vault.seal(value, self.binding)))
+            records.commit(stored.delete() if value is None else stored.replace(vault.seal(value, self.binding)))
         except Raced:
             return False
         return True
@@ -79,10 +79,10 @@ def revoke_grant(gateway: Gateway, job: RevokeGrant) -> None:
     except UpstreamError as error:
         if revocation.failures + 1 < _MOST_TRIES:
             due = time.time() + _FIRST_RETRY_SECONDS * 2**revocation.failures
-            records.write(slot.put(replace(revocation, due=due, failures=revocation.failures + 1)))
+            records.commit(slot.put(replace(revocation, due=due, failures=revocation.failures + 1)))
             return
         logger.warning("The grant of account %s is deleted, but could not be revoked: %s", revocation.account_id, error)
-    records.write(slot.delete(), grant.delete())
+    records.commit(slot.delete(), grant.delete())
 
 
 def _revoke_at_server(gateway: Gateway, layout: Layout, revocation: Revocation) -> None:

@@ -61,7 +61,7 @@ def create_key(
         caller.project_id, user, role, name=name, read_only=read_only, expires_at=expires_at, makes_keys=not expires_at
     )
     logged = activity.entry(caller, "key.create", subject=minted.key.id)
-    gateway.records.write(*minted.writes, *authentication.still_allowed(gateway, caller), *logged)
+    gateway.records.commit(*minted.writes, *authentication.still_allowed(gateway, caller), *logged)
     return minted
 
 
@@ -96,7 +96,7 @@ def revoke_key(gateway: Gateway, caller: Caller, key_id: str) -> None:
     if key is None or not (caller.is_admin or key.value.user == caller.user):
         raise NotFound("There is no key with that id. GET /v1/keys lists them.")
     successor = keeps_a_root_key(gateway, layout, [key])
-    gateway.records.write(key.delete(), *successor, *activity.entry(caller, "key.revoke", subject=key_id))
+    gateway.records.commit(key.delete(), *successor, *activity.entry(caller, "key.revoke", subject=key_id))
 
 
 def keeps_a_root_key(gateway: Gateway, layout: Layout, leaving: list[Stored[Key]]) -> list[Check]:

@@ -31,7 +31,9 @@ def create_project(records: Records, name: str) -> Token:
         raise BadRequest("A project's name must be one line of 1 to 200 characters.")
     project = Project(str(uuid.uuid4()), name.strip())
     admin = mint(project.id, FIRST_USER, "admin", name="First admin key", makes_keys=True)
-    records.write(PROJECT_IDS[project.id].create(project.id), Layout(project.id).project.create(project), *admin.writes)
+    records.commit(
+        PROJECT_IDS[project.id].create(project.id), Layout(project.id).project.create(project), *admin.writes
+    )
     return admin.token
 
 
@@ -55,7 +57,7 @@ def update_project(gateway: Gateway, caller: Caller, **changes: Unpack[ProjectCh
     project = replace(stored.value, **changes)
     project = replace(project, return_origins=_origins(project.return_origins))
     logged = activity.entry(caller, "project.update", subject=", ".join(sorted(changes)))
-    gateway.records.write(stored.replace(project), Layout(project.id).revision.add(), *logged)
+    gateway.records.commit(stored.replace(project), *logged)
     return project
 
 

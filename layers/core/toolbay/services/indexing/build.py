@@ -64,14 +64,13 @@ def _build_once(gateway: Gateway, layout: Layout, *, even_if_same: bool) -> None
     plan = read_plan(gateway, layout)
     if published and published.value.plan == plan.digest and not even_if_same:
         if published.value.inputs != inputs:
-            gateway.records.write(published.replace(replace(published.value, inputs=inputs, at=time.time())))
+            caught_up = replace(published.value, inputs=inputs, at=time.time())
+            gateway.records.commit(layout.publication_progress.put(caught_up, expect=published.version))
         return
     tool_table, index = _make_blobs(gateway, layout, plan, published.value if published else None)
     publication = Publication(inputs, plan.digest, tool_table.digest, index.digest, time.time())
     fence = store_blobs(gateway, layout, tool_table, index)
-    gateway.records.write(
-        layout.publication.put(publication, expect=version_of(published)), fence, layout.revision.add()
-    )
+    gateway.records.commit(layout.publication.put(publication, expect=version_of(published)), fence)
     logger.info("Published an index of %d connectors for project %s.", len(plan.snapshots), layout.project_id)
 
 

@@ -25,13 +25,13 @@ def embed_tools(gateway: Gateway, job: EmbedTools) -> None:
         return
     lease = layout.embedding_lease.create(time.time(), expires_at=time.time() + _LEASE_SECONDS)
     try:
-        gateway.records.write(lease)
+        gateway.records.commit(lease)
     except Raced:
         return  # the worker that holds the lease checks again when it has finished
     try:
         worked = _embed_a_slice(gateway, layout, encoder)
     finally:
-        gateway.records.write(layout.embedding_lease.delete())
+        gateway.records.commit(layout.embedding_lease.delete())
     if worked and not _is_done(gateway, layout, encoder):
         jobs.send(gateway, [job])
 
@@ -70,4 +70,4 @@ def _earlier_vectors(gateway: Gateway, layout: Layout) -> Vectors | None:
 def _publish(gateway: Gateway, layout: Layout, index: str, vectors: Vectors) -> None:
     blob = index_blob(vectors.state, VECTORS_FORMAT)
     record = layout.embedding.put(Embedding(index, vectors.model, blob.digest, vectors.complete))
-    gateway.records.write(record, store_blobs(gateway, layout, blob), layout.revision.add())
+    gateway.records.commit(record, store_blobs(gateway, layout, blob))

@@ -31,13 +31,13 @@ def collect(gateway: Gateway, layout: Layout) -> None:
     deadline = time.time() + _DELETING_SECONDS
     state = Collection(now, tuple(sorted(unreferenced - condemned)[:_MOST_AT_ONCE]))
     fence = last.replace(replace(state, condemned=tuple(condemned), condemned_until=deadline + _DELETING_SECONDS))
-    records.write(fence)
+    records.commit(fence)
     if condemned:
         condemned -= _referenced(gateway, layout)
     for name in condemned:
         if time.time() < deadline:
             gateway.backend.blobs.delete(name)
-    records.write(layout.collection.put(state, expect=fence.version))
+    records.commit(layout.collection.put(state, expect=fence.version))
     _delete_old_results(gateway, layout.project_id)
 
 

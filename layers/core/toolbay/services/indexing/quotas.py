@@ -66,9 +66,8 @@ def _roll_back(gateway: Gateway, layout: Layout, refused: Account, reason: str) 
     if found is None or found.account.value.snapshots[:1] != refused.snapshots[:1]:
         return
     account, sync = found.account.value, found.sync.value
-    gateway.records.write(
+    gateway.records.commit(
         found.account.replace(replace(account, snapshots=account.snapshots[1:], failed=True)),
         found.sync.replace(save.failed(gateway, sync, sync.finished, reason)),
-        layout.revision_of(account.owner).add(),
         layout.inputs.add(),
     )

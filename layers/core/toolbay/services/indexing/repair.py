@@ -65,7 +65,7 @@ def _repair_vectors(
 ) -> None:
     embedding = gateway.records.get(layout.embedding)
     if embedding and thorough and not _opens(archive, embedding.value.vectors, VECTORS_FORMAT):
-        gateway.records.write(embedding.slot.delete(), layout.revision.add())
+        gateway.records.commit(embedding.slot.delete())
         embedding = None
     if not (embedding and embedding.value.complete and embedding.value.index == publication.index):
         jobs.follow_up(gateway, EmbedTools(layout.project_id))

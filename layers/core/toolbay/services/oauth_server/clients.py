@@ -65,7 +65,7 @@ def register(gateway: Gateway, body: bytes) -> tuple[Client, AuthMethod, str | N
     client = _client(secrets.token_hex(16), metadata, secret and digest(secret.encode()))
     if not any(redirects.is_usable(uri, gateway.settings.app_schemes) for uri in client.redirect_uris):
         raise OAuthRefusal("invalid_redirect_uri", redirects.SCHEME_NOT_ALLOWED)
-    gateway.records.write(client_slot(client.id).create(client, expires_at=time.time() + _UNUSED_SECONDS))
+    gateway.records.commit(client_slot(client.id).create(client, expires_at=time.time() + _UNUSED_SECONDS))
     return client, method, secret
 
 
@@ -123,7 +123,7 @@ def _fetch(gateway: Gateway, url: str) -> Client:
     except (BadRequest, UpstreamError) as error:
         raise OAuthRefusal("invalid_client", f"The client's metadata document cannot be used. {error}") from None
     if seconds := _seconds_fresh(response.headers):
-        gateway.records.write(client_slot(url).put(client, expires_at=time.time() + seconds))
+        gateway.records.commit(client_slot(url).put(client, expires_at=time.time() + seconds))
     return client
 
 

@@ -91,7 +91,7 @@ def give_consent(gateway: Gateway, caller: Caller, request: ConsentRequest, *, r
         expires_at=expires_at,
     )
     consent = Consent(client.id, request.redirect_to.redirect_uri, request.challenge, request.ends_at)
-    gateway.records.write(
+    gateway.records.commit(
         *code.writes,
         consents(caller.project_id)[code.key.id].create(consent, expires_at=expires_at),
         *authentication.still_allowed(gateway, caller),

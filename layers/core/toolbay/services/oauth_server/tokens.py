@@ -58,7 +58,7 @@ def exchange(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued
         raise OAuthRefusal("invalid_grant", "This code was used before, so its grant has ended. Sign in again.")
     grant = _child(caller, key, "grant", key.parents, consent.ends_at)
     issued, rotation = _issue(caller, grant.key, grant.token.text, client_id, read_only=key.read_only)
-    gateway.records.write(
+    gateway.records.commit(
         stored.unchanged(),
         beside.replace(replace(consent, grant_id=grant.key.id), expires_at=key.expires_at),
         rotations(caller.project_id)[grant.key.id].create(rotation, expires_at=consent.ends_at),
@@ -83,7 +83,7 @@ def refresh(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued:
     read_only = grant.read_only or parameters.asks_only_to_read
     issued, rotation = _issue(caller, grant, grant_token, client_id, read_only=read_only)
     rotated = beside.replace(rotation, expires_at=grant.expires_at)
-    gateway.records.write(stored.replace(grant, expires_at=_kept_until(grant)), rotated, *issued.access.writes)
+    gateway.records.commit(stored.replace(grant, expires_at=_kept_until(grant)), rotated, *issued.access.writes)
     return issued
 
 
@@ -149,4 +149,4 @@ def _child(caller: Caller, source: Key, kind: KeyKind, parents: tuple[str, ...],
 
 def _end(gateway: Gateway, caller: Caller, key_id: str, action: str) -> None:
     ended = Layout(caller.project_id).keys()[key_id].delete()
-    gateway.records.write(ended, *activity.entry(caller, action, subject=key_id))
+    gateway.records.commit(ended, *activity.entry(caller, action, subject=key_id))

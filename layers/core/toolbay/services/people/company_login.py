@@ -38,7 +38,7 @@ def begin(gateway: Gateway, site: Site, browser_secret: str, onward: str) -> str
     attempt = _attempt(site, browser_secret, secrets.token_hex(16))
     with _provider_errors():
         url = provider.authorization_url(attempt)
-    gateway.records.write(attempt_slot(attempt.nonce).create(onward, expires_at=time.time() + ATTEMPT_SECONDS))
+    gateway.records.commit(attempt_slot(attempt.nonce).create(onward, expires_at=time.time() + ATTEMPT_SECONDS))
     return url
 
 
@@ -63,7 +63,7 @@ def finish(
         makes_keys=True,
         vouched_days=settings.grant_days,
     )
-    gateway.records.write(*session.writes, *activity.entry(caller, "session.open"))
+    gateway.records.commit(*session.writes, *activity.entry(caller, "session.open"))
     return session, onward
 
 
@@ -87,7 +87,7 @@ def _attempt(site: Site, browser_secret: str, state: str) -> Attempt:
 def _use_up(gateway: Gateway, attempt: Attempt) -> str:
     if (stored := gateway.records.get(attempt_slot(attempt.nonce))) is None:
         raise Unauthorized("This sign-in is over, has expired or began in another browser. Start again.")
-    gateway.records.write(stored.delete())
+    gateway.records.commit(stored.delete())
     return stored.value
 
 

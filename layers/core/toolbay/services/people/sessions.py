@@ -52,7 +52,7 @@ def create_link(
         makes_keys=maker.makes_keys,
         errand=intent,
     )
-    gateway.records.write(*link.writes, *activity.entry(caller, "link.create", subject=user))
+    gateway.records.commit(*link.writes, *activity.entry(caller, "link.create", subject=user))
     return Link(site.sign_in(link.token.text), expires_at)
 
 
@@ -76,13 +76,13 @@ def open_session(gateway: Gateway, presented: str) -> Minted:
         errand=key.errand,
     )
     used = source.delete() if is_link else source.unchanged()
-    gateway.records.write(used, *session.writes, *activity.entry(caller, "session.open"))
+    gateway.records.commit(used, *session.writes, *activity.entry(caller, "session.open"))
     return session
 
 
 def close_session(gateway: Gateway, caller: Caller) -> None:
     if caller.key and caller.key.kind == "session":
-        gateway.records.write(Layout(caller.project_id).keys()[caller.key.id].delete())
+        gateway.records.commit(Layout(caller.project_id).keys()[caller.key.id].delete())
 
 
 @retry_races
@@ -91,7 +91,7 @@ def end_intent(gateway: Gateway, caller: Caller) -> str | None:
     stored = authentication.stored_key(gateway, caller)
     if not stored or (intent := stored.value.errand) is None:
         return None
-    gateway.records.write(stored.replace(replace(stored.value, errand=None), expires_at=stored.value.expires_at))
+    gateway.records.commit(stored.replace(replace(stored.value, errand=None), expires_at=stored.value.expires_at))
     return intent.return_url if intent.return_url and _may_return_to(gateway, caller, intent.return_url) else None
 
 

@@ -29,10 +29,10 @@ def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
         raise NotFound("There is no such user. Names are compared exactly, and GET /v1/users lists them.")
     while held := records.scan(layout.keys(user)):
         successor = keys.keeps_a_root_key(gateway, layout, held)
-        records.write(*(key.slot.delete() for key in held[:_KEYS_AT_ONCE]), *successor)
+        records.commit(*(key.slot.delete() for key in held[:_KEYS_AT_ONCE]), *successor)
     for account in records.values(layout.accounts(user)):
         accounts.erase(gateway, caller.project_id, account.generation, account.id)
     for choice in records.scan(layout.defaults(user)):
-        records.write(choice.slot.delete())
+        records.commit(choice.slot.delete())
     # Making a key or an account rewrites the user's record, so one made meanwhile sends this round again.
-    records.write(stored.delete(), layout.revision_of(user).add(), *activity.entry(caller, "user.delete", subject=user))
+    records.commit(stored.delete(), *activity.entry(caller, "user.delete", subject=user))

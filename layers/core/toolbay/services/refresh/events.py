@@ -23,7 +23,7 @@ def announce(gateway: Gateway, layout: Layout, generation: str, account_id: str)
         return
     for transition in gateway.records.get_many([layout.transitions(generation)[id_] for id_ in sync.value.unannounced]):
         gateway.backend.events.emit(EVENT_KIND, _detail(gateway, layout.project_id, sync.value.key, transition.value))
-    gateway.records.write(sync.replace(replace(sync.value, unannounced=())))
+    gateway.records.commit(sync.replace(replace(sync.value, unannounced=())))
 
 
 def _detail(gateway: Gateway, project_id: str, key: str, transition: Transition) -> str:

@@ -62,11 +62,11 @@ def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountReco
         return None
     sync = found.sync.value
     if not found.account.value.active:  # nothing is due until someone signs in again
-        gateway.records.write(found.sync.replace(replace(sync, due=None)), found.account.unchanged())
+        gateway.records.commit(found.sync.replace(replace(sync, due=None)), found.account.unchanged())
         return None
     if not job.asked and (sync.due or 0) > time.time():
         return None
-    gateway.records.write(found.sync.replace(replace(sync, started=sync.started + 1)))
+    gateway.records.commit(found.sync.replace(replace(sync, started=sync.started + 1)))
     return found
 
 
@@ -102,4 +102,4 @@ def _finish(
             return
         except TooManyTools as error:
             outcome = error
-    record_failure(gateway, layout, found, number, outcome)
+    record_failure(gateway, found, number, outcome)

@@ -45,7 +45,7 @@ def record_snapshot(
     wait = interval if last_used.is_in_use(gateway, layout, account) else _longer(interval, interval * _UNUSED_SLOWDOWN)
     sync = replace(_finished(found.sync.value, number, wait), error=None, warnings=tuple(fetched.warnings), failures=0)
     if account.snapshots[:1] == (fetched.snapshot.digest,):
-        gateway.records.write(found.sync.replace(sync), *_if_changed(layout, found, account), *also)
+        gateway.records.commit(found.sync.replace(sync), *_if_changed(found, account), *also)
         return
     connector, writes = _as_latest(gateway, layout, found.connector.value, fetched.snapshot)
     if transition := _transition(gateway, layout, found, fetched.snapshot):
@@ -57,12 +57,10 @@ def record_snapshot(
     is_current = not projects.is_indexing(gateway, layout.project_id)
     account = replace(account, snapshots=account.snapshots_after(fetched.snapshot.digest, index_is_current=is_current))
     connector_changed = connector != found.connector.value
-    audiences = {account.owner, None} if connector_changed else {account.owner}  # None is the whole project
-    gateway.records.write(
+    gateway.records.commit(
         found.connector.replace(connector) if connector_changed else found.connector.unchanged(),
         found.account.replace(account),
         found.sync.replace(sync),
-        *(layout.revision_of(owner).add() for owner in audiences),
         layout.inputs.add(),
         *writes,
         *also,
@@ -70,12 +68,12 @@ def record_snapshot(
     jobs.follow_up_with_build(gateway, layout.project_id)
 
 
-def record_failure(gateway: Gateway, layout: Layout, found: AccountRecords, number: int, error: Exception) -> None:
+def record_failure(gateway: Gateway, found: AccountRecords, number: int, error: Exception) -> None:
     """Record a failed refresh. The account keeps its last good snapshot."""
     sync = failed(gateway, found.sync.value, number, str(error))
-    gateway.records.write(
+    gateway.records.commit(
         found.sync.replace(replace(sync, unauthorized=isinstance(error, CredentialRejected))),
-        *_if_changed(layout, found, replace(found.account.value, failed=True)),
+        *_if_changed(found, replace(found.account.value, failed=True)),
     )
 
 
@@ -96,11 +94,11 @@ def _finished(sync: Sync, number: int, wait: float) -> Sync:
     return replace(sync, at=now, due=due, finished=number, unauthorized=False)
 
 
-def _if_changed(layout: Layout, found: AccountRecords, account: Account) -> list[Write]:
+def _if_changed(found: AccountRecords, account: Account) -> list[Write]:
     """A refresh that changes nothing raises no revision, and so invalidates no cache."""
     if account == found.account.value:
         return []
-    return [found.account.replace(account), layout.revision_of(account.owner).add()]
+    return [found.account.replace(account)]
 
 
 def _as_latest(

@@ -42,4 +42,4 @@ def sweep_project(gateway: Gateway, job: SweepProject) -> None:
             accounts.erase(gateway, job.project_id, sync.generation, sync.account_id)
     for transition in transitions:
         if transition.value.generation not in live:
-            records.write(transition.slot.delete())
+            records.commit(transition.slot.delete())
