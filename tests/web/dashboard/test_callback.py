@@ -8,7 +8,7 @@ from tests.parts.gateway import CONNECTORS, SITE
 from tests.parts.oauth import AuthorizationServer, protected_upstream, sign_in
 from tests.parts.upstream import tool
 from tests.web.dashboard.visitor import Visitor
-from toolbay.services.connectors import oauth_connect
+from toolbay.services.catalog import views
 
 CRM = "/dashboard/connectors/crm"
 BACK = "https://app.example.com/done"
@@ -35,7 +35,7 @@ def server(authority):
 @pytest.fixture
 def visitor(admin, ada, server, monkeypatch):
     """Ada, with one account. No queue moves here, so there is no snapshot to wait for."""
-    monkeypatch.setattr(oauth_connect, "_FIRST_SNAPSHOT_SECONDS", 0)
+    monkeypatch.setattr(views, "_FIRST_SNAPSHOT_SECONDS", 0)
     admin.add_server("crm", server, auth="oauth")
     admin.patch("/v1/project", {"returnOrigins": ["https://app.example.com"]}).ok()
     visitor = Visitor.of(ada)

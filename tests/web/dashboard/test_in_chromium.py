@@ -13,7 +13,7 @@ from tests.parts.browser import accessibility_faults, sign_in_with_key
 from tests.parts.oauth import AuthorizationServer, protected_upstream, sign_in_on
 from tests.parts.upstream import tool
 from tests.web.dashboard.scene import furnished, tour
-from toolbay.services.connectors import oauth_connect
+from toolbay.services.catalog import views
 
 pytestmark = pytest.mark.interop
 
@@ -49,7 +49,7 @@ def tab_to(page, target):
 def test_a_person_connects_two_accounts_and_an_agent_that_stayed_connected_uses_both(
     any_bay, authority, page, monkeypatch
 ):
-    monkeypatch.setattr(oauth_connect, "_FIRST_SNAPSHOT_SECONDS", 20)  # a busy machine may need that long
+    monkeypatch.setattr(views, "_FIRST_SNAPSHOT_SECONDS", 20)  # a busy machine may need that long
     admin = any_bay.new_project()
     logins = {"Work": "ada@work.test", "Home": "ada@home.test"}
 

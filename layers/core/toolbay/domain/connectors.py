@@ -60,6 +60,33 @@ class Connector:
         return "stdio" if self.command else "remote" if self.url else "search_only"
 
     @property
+    def has_server(self) -> bool:
+        """Whether its tools can be refreshed and called. Otherwise they are uploaded, and can only be found."""
+        return self.kind != "search_only"
+
+    @property
+    def takes_credentials(self) -> bool:
+        return self.auth != "none"
+
+    @property
+    def has_implicit_account(self) -> bool:
+        """Whether it has exactly one shared account, which is made and deleted with it."""
+        return not self.takes_credentials
+
+    @property
+    def is_open_to_strangers(self) -> bool:
+        """Whether someone with no key may search it, in a public project."""
+        return not self.takes_credentials and self.kind != "stdio"
+
+    @property
+    def destination(self) -> tuple[object, ...]:
+        """Where credentials go, and how. When this changes, the connector starts a new generation.
+
+        A command is no part of it, as one is only ever saved together with a new environment.
+        """
+        return self.kind, self.url, self.auth
+
+    @property
     def service(self) -> str:
         """The words by which people know the service, for search."""
         return f"{self.display_name} {self.provider_id}"

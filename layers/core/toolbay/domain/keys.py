@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, Self
 
+from toolbay.domain.access import Access
 from toolbay.domain.errors import Forbidden, Unauthorized
 from toolbay.domain.ids import digest, new_id, short_hash
 
@@ -121,6 +122,10 @@ class Caller:
     @property
     def is_admin(self) -> bool:
         return self.role == "admin"
+
+    @property
+    def access(self) -> Access:
+        return Access(self.user if self.user_revision else None, self.read_only, self.is_stranger)
 
     def as_member(self) -> Self:
         """The same caller without the admin role, for listing only their own accounts or keys."""

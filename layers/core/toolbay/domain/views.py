@@ -6,25 +6,29 @@ from dataclasses import dataclass
 from typing import Literal
 
 from toolbay.domain import names
+from toolbay.domain.access import Access
 from toolbay.domain.accounts import Account, default_account
 from toolbay.domain.connectors import Connector
 from toolbay.domain.policy import Policy
 from toolbay.domain.projects import Project
+from toolbay.domain.publication import Embedding, Publication
 from toolbay.domain.tool_table import NO_ROWS, Rows, ToolTable, pack_rows
 
 Status = Literal["ready", "syncing", "stale", "error", "needs_account", "needs_sign_in", "available"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class ViewInputs:
-    """The records that a caller's view is made from."""
+    """The records that a view is made from, with the index that was published when they were read."""
 
+    access: Access
     project: Project
     connectors: Mapping[str, Connector]  # in order of key
     approved: Mapping[str, Set[str]]  # tool versions, by generation
     accounts: Sequence[Account]  # the caller's own and the shared ones
     chosen: Mapping[str, str]  # the id of the caller's chosen default account, by generation
-    read_only: bool
+    publication: Publication | None
+    embedding: Embedding | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +65,10 @@ class ConnectorView:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class View:
+    access: Access
     project: Project
     tool_table: ToolTable
-    connectors: Mapping[str, ConnectorView]  # every connector of the project, in order of key
+    connectors: Mapping[str, ConnectorView]  # every connector that the caller may see, in order of key
 
     def in_namespace(self, namespace: str | None) -> list[ConnectorView]:
         """A value that is both a connection key and a provider id means the connector."""
@@ -113,8 +118,9 @@ def make_view(inputs: ViewInputs, tool_table: ToolTable) -> View:
     connectors = {
         key: _connector_view(connector, accounts[connector.generation], inputs, tool_table)
         for key, connector in inputs.connectors.items()
+        if inputs.access.may_see(connector)
     }
-    return View(inputs.project, tool_table, connectors)
+    return View(inputs.access, inputs.project, tool_table, connectors)
 
 
 def _connector_view(
@@ -126,7 +132,7 @@ def _connector_view(
         listed for account in by_precedence if account.active and (listed := _indexed_tools(account, tool_table))
     ]
     approved = inputs.approved.get(connector.generation, frozenset())
-    policy = Policy(connector, tool_table, approved, read_only_caller=inputs.read_only)
+    policy = Policy(connector, tool_table, approved, read_only_caller=inputs.access.read_only)
     rows = _each_tool_once(account_tools, policy, tool_table)
     return ConnectorView(connector, accounts, default, account_tools, policy, rows, status_of(accounts, tool_table))
 

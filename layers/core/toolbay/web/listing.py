@@ -6,7 +6,6 @@ from toolbay.domain.accounts import Account
 from toolbay.domain.site import Site
 from toolbay.domain.views import Status
 from toolbay.services.catalog.listing import Listed, listing_of
-from toolbay.services.catalog.view_inputs import audience_of
 from toolbay.services.catalog.views import view_of
 from toolbay.web.requests import Request
 
@@ -45,7 +44,7 @@ def answer_listing(request: Request) -> ListingAnswer:
         connectors = [_connector(listed, site) for listed in listing_of(view)]
         return {"connectors": connectors}, _CONNECTOR_BYTES * len(connectors)
 
-    return request.gateway.cache.get(("listing", view.project.id, audience_of(request.caller)), (view, site), make)
+    return request.gateway.cache.get(("listing", view.project.id, view.access), (view, site), make)
 
 
 def account_answer(account: Account, *, is_default: bool) -> AccountAnswer:

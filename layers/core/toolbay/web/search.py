@@ -87,7 +87,7 @@ def answer_search(request: Request, asked: SearchQuery) -> SearchAnswer:
             suggest,  # a cold start that suggests nothing is spared the providers
         )
 
-        missing = suggest(request.gateway, request.caller, found.view, wanted)
+        missing = suggest(request.gateway, found.view, wanted)
         answer["suggestions"] = [_suggestion(listed, request.site) for listed in missing]
         if found.connectors is None and found.total < (1 if asked.namespace.strip() else asked.limit):
             answer["hint"] = _hint(found.view, request.site)
@@ -103,7 +103,7 @@ def _tool(hit: Hit) -> ToolHit:
         "providerId": connector.provider_id,
         "displayName": connector.display_name,
         "isReadOnly": hit.is_read_only,
-        "callable": connector.kind != "search_only",
+        "callable": connector.has_server,
         "description": hit.description,
         "score": hit.score,
     }

@@ -78,7 +78,7 @@ def find_tool(gateway: Gateway, site: Site, view: View, owner: ConnectorView, ac
     if refusal := owner.policy.refusal(row):
         code: CallCode = "READ_ONLY" if refusal is Refusal.WRITES else "TOOL_NOT_ENABLED"
         raise CallError(code, f"{name} cannot be run: {refusal.value}.")
-    if owner.connector.kind == "search_only":
+    if not owner.connector.has_server:
         raise CallError("SEARCH_ONLY", f"{name} is listed here only to be found. Run it where that server is set up.")
     tool = published.snapshot_of(gateway, view.project.id, listed.snapshot).tools[view.tool_table.names[row]]
     return Resolved(tool, owner.policy.is_read_only(row))
@@ -90,7 +90,7 @@ def _needs_account(site: Site, key: str, display_name: str) -> CallError:
 
 def _not_listed(gateway: Gateway, view: View, owner: ConnectorView, account: Account) -> CallError:
     connector = owner.connector
-    subject = connector.display_name + ("" if connector.auth == "none" else f", on account {account.label!r},")
+    subject = connector.display_name + ("" if connector.has_implicit_account else f", on account {account.label!r},")
     sync = gateway.records.value(Layout(view.project.id).syncs(account.generation)[account.id])
     if sync and sync.error:
         return CallError("TOOL_NOT_ENABLED", f"{subject} could not list its tools. {sync.error}")

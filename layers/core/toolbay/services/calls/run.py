@@ -102,7 +102,7 @@ def _awaits_first_sync(owner: ConnectorView, wanted: str | None) -> bool:
     def is_meant(account: Account) -> bool:
         return wanted in (EVERY_ACCOUNT, account.id, account.label) if wanted else account is owner.default
 
-    has_server = owner.connector.kind != "search_only"
+    has_server = owner.connector.has_server
     return any(is_meant(each) and (has_server or each.snapshots) for each in owner.syncing_accounts)
 
 

@@ -1,11 +1,12 @@
 """The records that a caller's view is made from, read once for each revision."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from toolbay.domain.access import Access
 from toolbay.domain.connectors import Connector
 from toolbay.domain.keys import Caller
-from toolbay.domain.publication import Embedding, Publication
+from toolbay.domain.publication import Publication
 from toolbay.domain.views import ViewInputs
 from toolbay.services.catalog import published
 from toolbay.services.gateway import Gateway
@@ -18,55 +19,35 @@ from toolbay.storage.records import retry_races
 
 _RECORD_BYTES = 1000  # roughly, in memory
 _APPROVAL_BYTES = 150
-_MADE_FROM_THE_PROJECT = ("standing", "view", "listing", "scope", "suggestions")
+_MADE_FROM_THE_PROJECT = ("view-inputs", "view", "listing", "scope", "suggestions")
+_ANY_MEMBER = Access(owner=None, read_only=False, is_stranger=False)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Standing:
-    """ViewInputs, with the index that was published when they were read."""
-
-    holdings: ViewInputs
-    publication: Publication | None
-    embedding: Embedding | None
-
-
-def audience_of(caller: Caller) -> tuple[str | None, bool]:
-    """Callers of one audience see the same. Users who never had an account or a default of their own are one."""
-    return caller.user if caller.user_revision or caller.is_stranger else None, caller.read_only
-
-
-def standing_of(gateway: Gateway, caller: Caller) -> Standing:
+def inputs_of(gateway: Gateway, caller: Caller) -> ViewInputs:
     try:
-        return _cached_standing(gateway, caller)
+        return _cached(gateway, caller)
     except Raced:
-        return retry_races(lambda: _cached_standing(gateway, authentication.with_current_revisions(gateway, caller)))()
+        return retry_races(lambda: _cached(gateway, authentication.with_current_revisions(gateway, caller)))()
 
 
-def _cached_standing(gateway: Gateway, caller: Caller) -> Standing:
-    place = "standing", caller.project_id, audience_of(caller)
-    return gateway.cache.get(place, (caller.project_revision, caller.user_revision), lambda: _read_own(gateway, caller))
+def _cached(gateway: Gateway, caller: Caller) -> ViewInputs:
+    project_id, revision, access = caller.project_id, caller.project_revision, caller.access
+    place, version = ("view-inputs", project_id, access), (revision, caller.user_revision)
+    return gateway.cache.get(place, version, lambda: _read(gateway, Layout(project_id), revision, access))
 
 
-def _read_own(gateway: Gateway, caller: Caller) -> tuple[Standing, int]:
-    layout = Layout(caller.project_id)
-    place = "project", caller.project_id
-    shared = gateway.cache.get(place, caller.project_revision, lambda: _read_shared(gateway, layout))
-    holdings = replace(shared.holdings, read_only=caller.read_only)
-    if caller.is_stranger:
-        holdings = _open_to_anyone(holdings)
-    elif caller.user_revision:
-        own = gateway.records.values(layout.accounts(caller.user))
-        choices = layout.defaults(caller.user)
-        chosen = {
-            each.slot.address.name.removeprefix(choices.prefix): each.value for each in gateway.records.scan(choices)
-        }
-        holdings = replace(holdings, accounts=[*holdings.accounts, *own], chosen=chosen)
-        _check_still_published(gateway, layout, shared.publication)
-    added = len(holdings.accounts) - len(shared.holdings.accounts)
-    return replace(shared, holdings=holdings), 8 * len(holdings.accounts) + _RECORD_BYTES * max(added, 0)
+def _read(gateway: Gateway, layout: Layout, revision: int, access: Access) -> tuple[ViewInputs, int]:
+    shared = gateway.cache.get(("project", layout.project_id), revision, lambda: _read_shared(gateway, layout))
+    if access.owner is None:
+        return replace(shared, access=access), 0
+    own, choices = gateway.records.values(layout.accounts(access.owner)), layout.defaults(access.owner)
+    chosen = {each.slot.address.name.removeprefix(choices.prefix): each.value for each in gateway.records.scan(choices)}
+    _check_still_published(gateway, layout, shared.publication)
+    inputs = replace(shared, access=access, accounts=[*shared.accounts, *own], chosen=chosen)
+    return inputs, 8 * len(inputs.accounts) + _RECORD_BYTES * len(own)
 
 
-def _read_shared(gateway: Gateway, layout: Layout) -> tuple[Standing, int]:
+def _read_shared(gateway: Gateway, layout: Layout) -> tuple[ViewInputs, int]:
     records = gateway.records
     publication = records.value(layout.publication)
     project = stored_project(gateway, layout.project_id).value
@@ -74,11 +55,10 @@ def _read_shared(gateway: Gateway, layout: Layout) -> tuple[Standing, int]:
     accounts = records.values(layout.accounts(None))
     embedding = records.value(layout.embedding) if gateway.model else None
     _check_still_published(gateway, layout, publication)
-    holdings = ViewInputs(
-        project, connectors, _approved(gateway, project.id, connectors), accounts, {}, read_only=False
-    )
+    approved = _approved(gateway, project.id, connectors)
     gateway.cache.drop(_MADE_FROM_THE_PROJECT, project.id)
-    return Standing(holdings, publication, embedding), _RECORD_BYTES * (len(connectors) + len(accounts))
+    inputs = ViewInputs(_ANY_MEMBER, project, connectors, approved, accounts, {}, publication, embedding)
+    return inputs, _RECORD_BYTES * (len(connectors) + len(accounts))
 
 
 def _check_still_published(gateway: Gateway, layout: Layout, publication: Publication | None) -> None:
@@ -107,8 +87,3 @@ def approvals_of(gateway: Gateway, project_id: str, connector: Connector) -> Set
     except Damaged as damage:
         published.report_damage(gateway, project_id, damage)
         return frozenset()
-
-
-def _open_to_anyone(holdings: ViewInputs) -> ViewInputs:
-    connectors = {key: each for key, each in holdings.connectors.items() if each.auth == "none" and not each.command}
-    return replace(holdings, connectors=connectors)

@@ -1,29 +1,41 @@
 """The caller's view, made once for each revision and index."""
 
+import time
+from collections.abc import Iterator
+
 from toolbay.domain.keys import Caller
 from toolbay.domain.tool_table import ToolTable
 from toolbay.domain.tools import Tool
-from toolbay.domain.views import View, make_view
+from toolbay.domain.views import View, ViewInputs, make_view
 from toolbay.services.catalog import published
-from toolbay.services.catalog.view_inputs import Standing, audience_of, standing_of
+from toolbay.services.catalog.view_inputs import inputs_of
 from toolbay.services.gateway import Gateway
+from toolbay.services.identity import authentication
 
 _CONNECTOR_BYTES = 1500  # roughly, in memory
+_FIRST_SNAPSHOT_SECONDS = 5
 
 
 def view_of(gateway: Gateway, caller: Caller) -> View:
-    standing = standing_of(gateway, caller)
-    return view_over(
-        gateway, caller, standing, published.tool_table_of(gateway, caller.project_id, standing.publication)
-    )
+    inputs = inputs_of(gateway, caller)
+    return view_over(gateway, inputs, published.tool_table_of(gateway, caller.project_id, inputs.publication))
 
 
-def view_over(gateway: Gateway, caller: Caller, standing: Standing, tool_table: ToolTable) -> View:
+def view_over(gateway: Gateway, inputs: ViewInputs, tool_table: ToolTable) -> View:
     def make() -> tuple[View, int]:
-        view = make_view(standing.holdings, tool_table)
+        view = make_view(inputs, tool_table)
         return view, sum(_CONNECTOR_BYTES + each.rows.nbytes for each in view.connectors.values())
 
-    return gateway.cache.get(("view", caller.project_id, audience_of(caller)), (standing, tool_table), make)
+    return gateway.cache.get(("view", inputs.project.id, inputs.access), (inputs, tool_table), make)
+
+
+def poll_for_first_snapshot(gateway: Gateway, caller: Caller) -> Iterator[View]:
+    """Yield the caller's view at once, then a fresh one again and again for a few seconds."""
+    deadline = time.monotonic() + _FIRST_SNAPSHOT_SECONDS
+    yield view_of(gateway, caller)
+    while time.monotonic() < deadline:
+        time.sleep(0.1)
+        yield view_of(gateway, authentication.with_current_revisions(gateway, caller))
 
 
 def tool_at(gateway: Gateway, view: View, row: int) -> Tool:

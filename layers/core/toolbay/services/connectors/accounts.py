@@ -29,7 +29,7 @@ def add_account(
 ) -> Account:
     """Add an account whose credential is a set of headers."""
     check_may_add(caller, shared=shared)
-    connector = find_connector(gateway, Layout(caller.project_id), key).value
+    connector = find_connector(gateway, caller, key).value
     _check_takes_headers(connector)
     account = Account(new_id("acct_"), key, connector.generation, None if shared else caller.user, clean_label(label))
     account = account_secrets.with_secret(gateway, caller.project_id, account, json.dumps(clean_headers(headers)))
@@ -52,7 +52,7 @@ def check_room(gateway: Gateway, layout: Layout, owner: str | None, generation: 
 def connect(gateway: Gateway, caller: Caller, account: Account, *also: Write) -> None:
     """Stores a new account of either kind, and queues its first refresh."""
     layout = Layout(caller.project_id)
-    connector = find_connector(gateway, layout, account.key)
+    connector = find_connector(gateway, caller, account.key)
     if connector.value.generation != account.generation:
         raise Conflict("The connector's url or auth has just changed. Connect the account again.")
     revision = layout.revision_of(account.owner)
@@ -110,7 +110,7 @@ def delete_account(gateway: Gateway, caller: Caller, key: str, account_id: str) 
     found = find_account(gateway, caller, key, account_id)
     if found.account.value.owner != caller.user:
         caller.must_be_admin()
-    if found.connector.value.auth == "none":
+    if found.connector.value.has_implicit_account:
         raise Conflict(
             "A connector that needs no credential always has this one account. Delete the connector instead."
         )
@@ -120,14 +120,14 @@ def delete_account(gateway: Gateway, caller: Caller, key: str, account_id: str) 
 
 def find_account(gateway: Gateway, caller: Caller, key: str, account_id: str) -> AccountRecords:
     layout = Layout(caller.project_id)
-    found = read_account(gateway, layout, find_connector(gateway, layout, key).value.generation, account_id)
+    found = read_account(gateway, layout, find_connector(gateway, caller, key).value.generation, account_id)
     if found is None or not (caller.is_admin or found.account.value.owner in (None, caller.user)):
         raise NotFound(f"There is no account with that id. GET /v1/mcp-connectors/{key}/accounts lists them.")
     return found
 
 
 def insert(layout: Layout, connector: Connector, account: Account) -> list[Write]:
-    due = None if connector.kind == "search_only" else 0
+    due = 0 if connector.has_server else None
     sync = Sync(account.id, account.key, account.generation, account.owner, due)
     stored = layout.account_of(sync).create(account), layout.syncs(account.generation)[account.id].create(sync)
     return [*stored, last_used.used_now(layout, account)]
@@ -191,7 +191,7 @@ def _set_default(gateway: Gateway, layout: Layout, user: str, account: Account, 
 
 
 def _check_takes_headers(connector: Connector) -> None:
-    if connector.auth == "none":
+    if not connector.takes_credentials:
         raise Conflict("This connector takes no credential. To give it accounts, set its auth to 'headers'.")
     if connector.auth == "oauth":
         raise Conflict("This connector's accounts sign in by OAuth, not by headers. Follow its connectUrl.")

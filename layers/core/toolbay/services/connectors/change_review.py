@@ -40,7 +40,7 @@ def list_changes(
     """Newest first. A page ends early when its differences are long."""
     caller.must_be_admin()
     layout = Layout(caller.project_id)
-    connector = find_connector(gateway, layout, key).value
+    connector = find_connector(gateway, caller, key).value
     current = _current_versions(gateway, layout, connector) if connector.review_changes else {}
     approved = approvals_of(gateway, layout.project_id, connector)
     found: list[Reviewed] = []
@@ -61,7 +61,7 @@ def approve(gateway: Gateway, caller: Caller, key: str, versions: Mapping[str, s
     """Approve tool versions, given as hashes by tool name, for all the connector's accounts."""
     caller.must_be_manager()
     layout = Layout(caller.project_id)
-    stored = find_connector(gateway, layout, key)
+    stored = find_connector(gateway, caller, key)
     if not stored.value.review_changes:
         raise Conflict("This connector holds nothing for review, as its reviewChanges is off.")
     current = _current_versions(gateway, layout, stored.value)

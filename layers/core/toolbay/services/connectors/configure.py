@@ -102,7 +102,7 @@ def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
     """Delete it in one write. Its accounts belong to a generation that is now gone, and the sweep removes them."""
     caller.must_be_manager()
     layout = Layout(caller.project_id)
-    stored = find_connector(gateway, layout, key)
+    stored = find_connector(gateway, caller, key)
     gateway.records.commit(
         stored.delete(),
         layout.connector_count.add(-1),
@@ -116,7 +116,7 @@ def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
 
 def request_refresh(gateway: Gateway, caller: Caller, key: str) -> None:
     caller.must_be_manager()
-    find_connector(gateway, Layout(caller.project_id), key)
+    find_connector(gateway, caller, key)
     jobs.send(gateway, [RefreshConnector(caller.project_id, key)])
     gateway.backend.table.append(activity.entry(caller, "connector.refresh", key))
 
@@ -134,7 +134,7 @@ def _save(
 ) -> Connector:
     names.check_key(key)
     layout = Layout(caller.project_id)
-    stored = find_connector(gateway, layout, key) if how == "patch" else gateway.records.get(layout.connectors[key])
+    stored = find_connector(gateway, caller, key) if how == "patch" else gateway.records.get(layout.connectors[key])
     if stored and how == "create":
         raise Conflict(f"There is a connector with the key {key!r} already. Choose another.")
     if stored and how == "ensure":
@@ -144,7 +144,7 @@ def _save(
         before or Connector(key, generation=new_id(), display_name=key, provider_id=key), settings, launch
     )
     _check(gateway, after, settings)
-    if before and (before.url, before.auth) != (after.url, after.auth):
+    if before and before.destination != after.destination:
         after = _new_generation(gateway, layout, before, after, drop_accounts=drop_accounts)
     after = _with_oauth_client(gateway, layout, after, settings.get("oauth"))
     after, baseline = change_review.with_baseline(gateway, layout, before, after)
@@ -152,7 +152,7 @@ def _save(
     gateway.records.commit(
         layout.connectors[key].put(after, expect=version_of(stored)),
         *_counts(gateway, layout, before, after),
-        *_own_account(gateway, layout, before, after, launch),
+        *_implicit_account(gateway, layout, before, after, launch),
         *([layout.inputs.add()] if reindexes else []),
         *baseline,
         *activity.entry(caller, "connector.update" if before else "connector.create", key),
@@ -176,9 +176,9 @@ def _with_settings(connector: Connector, settings: ConnectorSettings, launch: La
 
 
 def _check(gateway: Gateway, connector: Connector, settings: ConnectorSettings) -> None:
-    if connector.command and (connector.url or connector.auth != "none"):
+    if connector.command and (connector.url or connector.takes_credentials):
         raise Conflict("This connector runs a local command, so it takes no url or auth. Delete it first.")
-    if connector.url is None and connector.auth != "none":
+    if connector.url is None and connector.takes_credentials:
         raise BadRequest(f"auth {connector.auth!r} needs a url. Without one, a connector is search-only.")
     if settings.get("oauth") and connector.auth != "oauth":
         raise BadRequest("oauth belongs with auth 'oauth'. Set that, or leave oauth out.")
@@ -190,7 +190,11 @@ def _new_generation(
     gateway: Gateway, layout: Layout, before: Connector, after: Connector, *, drop_accounts: bool
 ) -> Connector:
     """Start a new generation, with no accounts, so that no credential follows a connector to a new destination."""
-    if not drop_accounts and before.auth != "none" and gateway.records.scan(layout.syncs(before.generation), limit=1):
+    if (
+        not drop_accounts
+        and before.takes_credentials
+        and gateway.records.scan(layout.syncs(before.generation), limit=1)
+    ):
         raise Conflict(
             "Changing url or auth would delete this connector's accounts. "
             "To do so, add dropAccounts=true to the query, or --drop-accounts to the command."
@@ -218,12 +222,12 @@ def _counts(gateway: Gateway, layout: Layout, before: Connector | None, after: C
     return [layout.connector_count.add(expect=count)]
 
 
-def _own_account(
+def _implicit_account(
     gateway: Gateway, layout: Layout, before: Connector | None, after: Connector, launch: Launch | None
 ) -> list[Write]:
-    """A connector that needs no credential has one shared account, which holds a stdio server's environment."""
+    """Writes that make or update the connector's implicit account, which holds a stdio server's environment."""
     is_new = before is None or before.generation != after.generation
-    if after.auth != "none" or not (is_new or launch):
+    if not after.has_implicit_account or not (is_new or launch):
         return []
     stored = None if is_new else gateway.records.scan(layout.accounts(None, after.generation))[0]
     account = stored.value if stored else Account(new_id("acct_"), after.key, after.generation, None, "Shared")
@@ -233,7 +237,7 @@ def _own_account(
 
 
 def _jobs(layout: Layout, before: Connector | None, after: Connector) -> list[Job]:
-    jobs: list[Job] = [] if after.kind == "search_only" else [RefreshConnector(layout.project_id, after.key)]
+    jobs: list[Job] = [RefreshConnector(layout.project_id, after.key)] if after.has_server else []
     if before and before.generation != after.generation:
         jobs.append(SweepProject(layout.project_id))
     return jobs

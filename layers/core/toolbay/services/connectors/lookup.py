@@ -20,9 +20,11 @@ class AccountRecords:
     sync: Stored[Sync]
 
 
-def find_connector(gateway: Gateway, layout: Layout, key: str) -> Stored[Connector]:
-    stored = gateway.records.get(layout.connectors[key]) if re.fullmatch(names.KEY_PATTERN, key) else None
-    if stored is None:
+def find_connector(gateway: Gateway, caller: Caller, key: str) -> Stored[Connector]:
+    """Every route that names a connector finds it here, or in the caller's view."""
+    slot = Layout(caller.project_id).connectors[key]
+    stored = gateway.records.get(slot) if re.fullmatch(names.KEY_PATTERN, key) else None
+    if stored is None or not caller.access.may_see(stored.value):
         raise NotFound("There is no connector with that connectionKey. GET /v1/mcp-connectors lists them.")
     return stored
 

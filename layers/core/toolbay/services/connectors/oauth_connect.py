@@ -22,7 +22,7 @@ from toolbay.domain.site import Site
 from toolbay.domain.upstream_grants import SignIn
 from toolbay.services import activity, jobs
 from toolbay.services.catalog import listing
-from toolbay.services.catalog.views import view_of
+from toolbay.services.catalog.views import poll_for_first_snapshot, view_of
 from toolbay.services.connectors import accounts, configure
 from toolbay.services.connectors.lookup import find_connector, read_account, usable_accounts
 from toolbay.services.credentials import account_secrets, upstream_grants
@@ -39,7 +39,6 @@ Reason = Literal["denied", "expired", "replayed", "unknown", "other_user", "othe
 
 _SIGN_IN_SECONDS = 20 * 60
 _REMEMBERED_SECONDS = 24 * 3600
-_FIRST_SNAPSHOT_SECONDS = 5
 
 
 class SignInFailed(BadRequest):
@@ -61,7 +60,7 @@ def ensure_connector(gateway: Gateway, caller: Caller, key: str) -> Connector:
     """The project's connector. A built-in provider that the listing offers is added first, for any member."""
     if any(provider.id == key for provider in listing.available_providers(view_of(gateway, caller))):
         return configure.add_provider(gateway, caller, key)
-    return find_connector(gateway, Layout(caller.project_id), key).value
+    return find_connector(gateway, caller, key).value
 
 
 def begin_sign_in(
@@ -187,14 +186,14 @@ def _start(gateway: Gateway, caller: Caller, site: Site, connector: Connector) -
     except UpstreamError as error:
         raise SignInFailed("service_error", str(error), connector.key) from None
     if client.id and client.issuer is None:
-        _pin_issuer(gateway, layout, connector, started.issuer)
+        _pin_issuer(gateway, caller, connector, started.issuer)
     return started
 
 
 @retry_races
-def _pin_issuer(gateway: Gateway, layout: Layout, connector: Connector, issuer: str) -> None:
+def _pin_issuer(gateway: Gateway, caller: Caller, connector: Connector, issuer: str) -> None:
     """Store the first issuer. A compromised MCP server could otherwise name another, and get the client secret."""
-    stored = find_connector(gateway, layout, connector.key)
+    stored = find_connector(gateway, caller, connector.key)
     if connector.oauth and stored.value.oauth == connector.oauth:
         pinned = replace(stored.value, oauth=replace(connector.oauth, issuer=issuer))
         gateway.records.commit(stored.replace(pinned))
@@ -272,15 +271,13 @@ def _unused_label(gateway: Gateway, caller: Caller, pending: SignIn, person: str
 
 
 def _wait_for_tools(gateway: Gateway, caller: Caller, account: Account) -> bool:
-    deadline = time.monotonic() + _FIRST_SNAPSHOT_SECONDS
-    while time.monotonic() < deadline:
-        view = view_of(gateway, authentication.with_current_revisions(gateway, caller)).connectors.get(account.key)
-        current = next((each for each in view.accounts if each.id == account.id), None) if view else None
-        if view is None or current is None:
+    for view in poll_for_first_snapshot(gateway, authentication.with_current_revisions(gateway, caller)):
+        owner = view.connectors.get(account.key)
+        current = next((each for each in owner.accounts if each.id == account.id), None) if owner else None
+        if owner is None or current is None:
             break
-        if view.tools_of(current):
+        if owner.tools_of(current):
             return True
         if current.failed and not account.failed:
             break
-        time.sleep(0.1)
     return False

@@ -35,7 +35,7 @@ class AccountReport:
 
 def inspect_connector(gateway: Gateway, caller: Caller, key: str) -> ConnectorReport:
     caller.must_be_admin()
-    return report_on(gateway, caller, find_connector(gateway, Layout(caller.project_id), key).value)
+    return report_on(gateway, caller, find_connector(gateway, caller, key).value)
 
 
 def report_on(gateway: Gateway, caller: Caller, connector: Connector) -> ConnectorReport:
@@ -60,7 +60,7 @@ def report_on(gateway: Gateway, caller: Caller, connector: Connector) -> Connect
 def list_tools(gateway: Gateway, caller: Caller, key: str, start: int) -> Page[Tool]:
     """The full definitions of the connector's tools in the caller's view, as many as one answer holds."""
     caller.must_be_admin()
-    find_connector(gateway, Layout(caller.project_id), key)
+    find_connector(gateway, caller, key)
     view = view_of(gateway, caller)
     tools: list[Tool] = []
     size = 0
@@ -75,7 +75,7 @@ def list_tools(gateway: Gateway, caller: Caller, key: str, start: int) -> Page[T
 def list_accounts(gateway: Gateway, caller: Caller, key: str, cursor: str | None, limit: int) -> Page[AccountReport]:
     """A member's own and the shared ones, or for an admin everyone's. Oldest first."""
     layout = Layout(caller.project_id)
-    connector = find_connector(gateway, layout, key).value
+    connector = find_connector(gateway, caller, key).value
     syncs = layout.syncs(connector.generation)
     usable = usable_accounts(gateway, caller, connector.generation)
     if caller.is_admin:

@@ -10,7 +10,6 @@ from toolbay.services import activity
 from toolbay.services.catalog import published
 from toolbay.services.connectors.lookup import find_connector
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
 from toolbay.storage.records import retry_races
 
 
@@ -45,8 +44,7 @@ def switches_of(gateway: Gateway, caller: Caller, view: View, owner: ConnectorVi
 def switch_tool(gateway: Gateway, caller: Caller, key: str, name: str, *, on: bool) -> None:
     """Change only that name in the connector's lists, so two admins at once do not undo each other."""
     caller.must_be_manager()
-    layout = Layout(caller.project_id)
-    stored = find_connector(gateway, layout, key)
+    stored = find_connector(gateway, caller, key)
     disabled, enabled = [each for each in stored.value.disabled_tools if each != name], stored.value.enabled_tools
     if not on:
         disabled.append(name)

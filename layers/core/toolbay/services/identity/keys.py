@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolbay.domain.errors import Conflict, Forbidden, NotFound
-from toolbay.domain.keys import Caller, Key, KeyKind, Role, Token, new_key_id
+from toolbay.domain.keys import Caller, ConnectIntent, Key, KeyKind, Role, Token, new_key_id
 from toolbay.domain.projects import User
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
@@ -26,12 +26,45 @@ class Minted:
 
 
 def mint(project_id: str, user: str, role: Role, *, parents: tuple[str, ...] = (), **fields: Any) -> Minted:
-    """`fields` are the other fields of `Key`."""
+    """Make a key with any rights. `fields` are the other fields of `Key`. A key that a caller makes is `derive`d."""
     token = Token.new(project_id, new_key_id(user), parents)
     key = Key(token.key_id, user, role, token.secret_hash, time.time(), parents=parents, **fields)
     layout = Layout(project_id)
     stored = layout.keys()[key.id].create(key, expires_at=key.expires_at)
     return Minted(key, token, (stored, layout.user(user).put(User(user))))
+
+
+def derive(
+    caller: Caller,
+    kind: KeyKind,
+    *,
+    expires_at: float | None,
+    user: str | None = None,
+    role: Role = "member",
+    read_only: bool = False,
+    makes_keys: bool = False,
+    parents: tuple[str, ...] = (),
+    name: str = "",
+    intent: ConnectIntent | None = None,
+) -> Minted:
+    """Make a key, link, session or token that has no right which the caller lacks.
+
+    Its life is for each kind to bound, as a session outlives its link, and a client's grant the session that gave it.
+    """
+    if not caller.is_admin and (user not in (None, caller.user) or role != "member"):
+        raise Forbidden("A member may make only member keys, and only for their own user.")
+    return mint(
+        caller.project_id,
+        caller.user if user is None else user,
+        role,
+        kind=kind,
+        name=name,
+        parents=parents,
+        expires_at=expires_at,
+        errand=intent,
+        read_only=read_only or caller.read_only,
+        makes_keys=makes_keys and (caller.key is None or caller.key.makes_keys),
+    )
 
 
 @retry_races
@@ -46,20 +79,25 @@ def create_key(
     name: str = "",
 ) -> Minted:
     caller.must_be_writer()
-    if not caller.is_admin and (user != caller.user or role != "member"):
-        raise Forbidden("A member may make only member keys, and only for their own user.")
-    if caller.key and not caller.key.makes_keys:
-        raise Forbidden("A key that expires makes no keys. Use one that does not expire.")
-    if days := caller.key and caller.key.vouched_days:
-        # The provider is not asked again, so the key must expire, and must go when this user is deleted.
-        if user != caller.user or role != "member":
-            raise Forbidden("A company sign-in makes only member keys for its own user. Use an admin key for others.")
-        longest = math.ceil(days * 24 * 3600)
+    # The provider is not asked again, so the key must expire, and must go when this user is deleted.
+    if company_days := caller.key and caller.key.vouched_days:
+        longest = math.ceil(company_days * 24 * 3600)
         expires_in = min(expires_in or longest, longest)
     expires_at = None if expires_in is None else time.time() + expires_in
-    minted = mint(
-        caller.project_id, user, role, name=name, read_only=read_only, expires_at=expires_at, makes_keys=not expires_at
+    minted = derive(
+        caller,
+        "api",
+        user=user,
+        role=role,
+        name=name,
+        read_only=read_only,
+        expires_at=expires_at,
+        makes_keys=not expires_at,
     )
+    if caller.key and not caller.key.makes_keys:
+        raise Forbidden("A key that expires makes no keys. Use one that does not expire.")
+    if company_days and (user != caller.user or role != "member"):
+        raise Forbidden("A company sign-in makes only member keys for its own user. Use an admin key for others.")
     logged = activity.entry(caller, "key.create", subject=minted.key.id)
     gateway.records.commit(*minted.writes, *authentication.still_allowed(gateway, caller), *logged)
     return minted

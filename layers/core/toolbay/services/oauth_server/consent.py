@@ -11,7 +11,7 @@ from toolbay.domain.site import Site
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
-from toolbay.services.identity.keys import mint
+from toolbay.services.identity.keys import derive
 from toolbay.services.oauth_server import clients, redirects
 from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters, issuer_of
 from toolbay.storage.layout import Layout
@@ -80,15 +80,9 @@ def give_consent(gateway: Gateway, caller: Caller, request: ConsentRequest, *, r
     """Return the redirect URL with a new code. The code is stored as a key, and so expires or is revoked as one."""
     client = request.redirect_to.client
     expires_at = min(time.time() + _CODE_SECONDS, request.ends_at)
-    code = mint(
-        caller.project_id,
-        caller.user,
-        "member",
-        kind="code",
-        name=client.name,
-        parents=_parent_keys(caller),
-        read_only=read_only or request.read_only,
-        expires_at=expires_at,
+    read_only = read_only or request.read_only
+    code = derive(
+        caller, "code", name=client.name, parents=_parent_keys(caller), read_only=read_only, expires_at=expires_at
     )
     consent = Consent(client.id, request.redirect_to.redirect_uri, request.challenge, request.ends_at)
     gateway.records.commit(

@@ -20,7 +20,7 @@ from toolbay.domain.keys import Caller, Key, KeyKind
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
-from toolbay.services.identity.keys import Minted, mint
+from toolbay.services.identity.keys import Minted, derive
 from toolbay.services.oauth_server import clients
 from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters
 from toolbay.storage.layout import Layout
@@ -56,8 +56,8 @@ def exchange(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued
     if consent.grant_id:  # checked last, so that someone who only saw the code cannot end the grant
         _end(gateway, caller, consent.grant_id, "client.reuse")
         raise OAuthRefusal("invalid_grant", "This code was used before, so its grant has ended. Sign in again.")
-    grant = _child(caller, key, "grant", key.parents, consent.ends_at)
-    issued, rotation = _issue(caller, grant.key, grant.token.text, client_id, read_only=key.read_only)
+    grant = derive(caller, "grant", name=key.name, parents=key.parents, expires_at=consent.ends_at)
+    issued, rotation = _issue(caller, grant.key, grant.token.text, client_id)
     gateway.records.commit(
         stored.unchanged(),
         beside.replace(replace(consent, grant_id=grant.key.id), expires_at=key.expires_at),
@@ -80,8 +80,7 @@ def refresh(gateway: Gateway, client_id: str, parameters: Parameters) -> Issued:
         raise OAuthRefusal(
             "invalid_grant", "This refresh token was used before, so its grant has ended. Sign in again."
         )
-    read_only = grant.read_only or parameters.asks_only_to_read
-    issued, rotation = _issue(caller, grant, grant_token, client_id, read_only=read_only)
+    issued, rotation = _issue(caller, grant, grant_token, client_id, read_only=parameters.asks_only_to_read)
     rotated = beside.replace(rotation, expires_at=grant.expires_at)
     gateway.records.commit(stored.replace(grant, expires_at=_kept_until(grant)), rotated, *issued.access.writes)
     return issued
@@ -127,24 +126,14 @@ def _kept_until(grant: Key) -> float:
     return grant.cap_expiry(time.time() + _IDLE_SECONDS)
 
 
-def _issue(caller: Caller, grant: Key, grant_token: str, client_id: str, *, read_only: bool) -> tuple[Issued, Rotation]:
+def _issue(
+    caller: Caller, grant: Key, grant_token: str, client_id: str, *, read_only: bool = False
+) -> tuple[Issued, Rotation]:
     expires_at = grant.cap_expiry(time.time() + _ACCESS_SECONDS)
-    access = _child(caller, replace(grant, read_only=read_only), "access", (grant.id, *grant.parents), expires_at)
+    parents = grant.id, *grant.parents
+    access = derive(caller, "access", name=grant.name, parents=parents, read_only=read_only, expires_at=expires_at)
     secret = secrets.token_hex(24)
     return Issued(access, f"{grant_token}.{secret}"), Rotation(client_id, digest(secret.encode()))
-
-
-def _child(caller: Caller, source: Key, kind: KeyKind, parents: tuple[str, ...], expires_at: float) -> Minted:
-    return mint(
-        caller.project_id,
-        source.user,
-        "member",
-        kind=kind,
-        parents=parents,
-        expires_at=expires_at,
-        name=source.name,
-        read_only=source.read_only,
-    )
 
 
 def _end(gateway: Gateway, caller: Caller, key_id: str, action: str) -> None:

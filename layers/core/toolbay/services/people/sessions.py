@@ -11,7 +11,7 @@ from toolbay.services.catalog import listing
 from toolbay.services.catalog.views import view_of
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication, projects
-from toolbay.services.identity.keys import Minted, mint
+from toolbay.services.identity.keys import Minted, derive
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import retry_races
 
@@ -42,15 +42,8 @@ def create_link(
     if intent:
         _check_intent(gateway, caller, user, intent)
     expires_at = maker.cap_expiry(time.time() + _LINK_SECONDS)
-    link = mint(
-        caller.project_id,
-        user,
-        role,
-        kind="link",
-        parents=(maker.id,),
-        expires_at=expires_at,
-        makes_keys=maker.makes_keys,
-        errand=intent,
+    link = derive(
+        caller, "link", user=user, role=role, parents=(maker.id,), expires_at=expires_at, makes_keys=True, intent=intent
     )
     gateway.records.commit(*link.writes, *activity.entry(caller, "link.create", subject=user))
     return Link(site.sign_in(link.token.text), expires_at)
@@ -64,16 +57,14 @@ def open_session(gateway: Gateway, presented: str) -> Minted:
         raise Unauthorized("This link or key has just been used up or revoked.")
     key = source.value
     is_link, ends_at = key.kind == "link", time.time() + SESSION_SECONDS
-    session = mint(
-        caller.project_id,
-        key.user,
-        key.role,
-        kind="session",
+    session = derive(
+        caller,
+        "session",
+        role=caller.role,
         parents=key.parents if is_link else (key.id,),
-        read_only=key.read_only,
         expires_at=ends_at if is_link else key.cap_expiry(ends_at),
-        makes_keys=key.makes_keys,
-        errand=key.errand,
+        makes_keys=True,
+        intent=key.errand,
     )
     used = source.delete() if is_link else source.unchanged()
     gateway.records.commit(used, *session.writes, *activity.entry(caller, "session.open"))

@@ -44,8 +44,8 @@ def upload_snapshot(gateway: Gateway, caller: Caller, key: str, listed: Iterable
 @retry_races
 def _record_upload(gateway: Gateway, caller: Caller, key: str, fetched: FetchedSnapshot) -> AccountRecords:
     layout = Layout(caller.project_id)
-    connector = find_connector(gateway, layout, key).value
-    if connector.kind != "search_only":
+    connector = find_connector(gateway, caller, key).value
+    if connector.has_server:
         raise Conflict("Only a search-only connector takes a snapshot. This one's tools come from its server.")
     syncs = gateway.records.values(layout.syncs(connector.generation))
     if not syncs or (found := read_account(gateway, layout, connector.generation, syncs[0].account_id)) is None:
@@ -58,7 +58,7 @@ def _record_upload(gateway: Gateway, caller: Caller, key: str, fetched: FetchedS
 def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountRecords | None:
     """Give this refresh the next sequence number, or return None if there is nothing to do."""
     found = read_account(gateway, layout, job.generation, job.account_id)
-    if found is None or found.connector.value.kind == "search_only":
+    if found is None or not found.connector.value.has_server:
         return None
     sync = found.sync.value
     if not found.account.value.active:  # nothing is due until someone signs in again

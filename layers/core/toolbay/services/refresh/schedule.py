@@ -19,7 +19,7 @@ def refresh_connector(gateway: Gateway, job: RefreshConnector) -> None:
     layout, records = Layout(job.project_id), gateway.records
     connectors = [records.value(layout.connectors[job.key])] if job.key else records.values(layout.connectors)
     for connector in connectors:
-        if connector and connector.kind != "search_only":
+        if connector and connector.has_server:
             syncs = records.values(layout.syncs(connector.generation))
             jobs.send(gateway, [RefreshAccount(job.project_id, each.generation, each.account_id) for each in syncs])
 

@@ -6,13 +6,13 @@ from functools import partial
 
 from toolbay.domain.errors import Unavailable
 from toolbay.domain.jobs import EmbedTools
+from toolbay.domain.views import ViewInputs
 from toolbay.search import hybrid
 from toolbay.search.index import Scope
 from toolbay.search.ranking import Ranking
 from toolbay.search.vectors import VECTORS_FORMAT, Vectors
 from toolbay.services.catalog import published
 from toolbay.services.catalog.published import LoadedIndex
-from toolbay.services.catalog.view_inputs import Standing
 from toolbay.services.gateway import Gateway
 from toolbay.services.jobs import follow_up
 
@@ -20,10 +20,10 @@ _REMINDER_SECONDS = 60
 
 
 def hybrid_ranker(
-    gateway: Gateway, standing: Standing, loaded: LoadedIndex
+    gateway: Gateway, inputs: ViewInputs, loaded: LoadedIndex
 ) -> Callable[[str, Scope, int, int], Ranking] | None:
     """Return the hybrid ranking function, or None if the model or the vectors are not ready."""
-    embedding, project_id = standing.embedding, standing.holdings.project.id
+    embedding, project_id = inputs.embedding, inputs.project.id
     if not (embedding and embedding.complete and embedding.index == loaded.digest):
         return None
     if (encoder := gateway.encoder()) is None:

@@ -1,10 +1,8 @@
 """Suggestions: connectors that fit the query, and that the caller cannot use yet."""
 
-from toolbay.domain.keys import Caller
 from toolbay.domain.views import View
 from toolbay.search.fitting import Service, fitting
 from toolbay.services.catalog.listing import Listed, listing_of
-from toolbay.services.catalog.view_inputs import audience_of
 from toolbay.services.gateway import Gateway
 from toolbay.services.search.tool_search import Search
 
@@ -12,12 +10,12 @@ _MOST = 3
 _SERVICE_BYTES = 4000
 
 
-def suggest(gateway: Gateway, caller: Caller, view: View, asked: Search) -> list[Listed]:
+def suggest(gateway: Gateway, view: View, asked: Search) -> list[Listed]:
     query = f"{asked.namespace} {asked.query}".strip()
     owners = view.in_namespace(asked.namespace.strip().lower()) if asked.namespace.strip() else []
-    if caller.is_stranger or not query or any(each.rows for each in owners):  # they asked within what they have
+    if view.access.is_stranger or not query or any(each.rows for each in owners):  # they asked within what they have
         return []
-    place = "suggestions", caller.project_id, audience_of(caller)
+    place = "suggestions", view.project.id, view.access
     missing, candidates, connected = gateway.cache.get(place, view, lambda: _services(view))
     return [missing[position] for position in fitting(query, candidates, connected)[:_MOST]]
 

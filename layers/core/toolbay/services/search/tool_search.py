@@ -8,12 +8,12 @@ from toolbay.domain import names
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller
 from toolbay.domain.tools import JsonObject
-from toolbay.domain.views import ConnectorView, View
+from toolbay.domain.views import ConnectorView, View, ViewInputs
 from toolbay.search import bm25
 from toolbay.search.index import Scope
 from toolbay.services.catalog import published
 from toolbay.services.catalog.published import LoadedIndex
-from toolbay.services.catalog.view_inputs import Standing, audience_of, standing_of
+from toolbay.services.catalog.view_inputs import inputs_of
 from toolbay.services.catalog.views import tool_at, view_over
 from toolbay.services.gateway import Gateway
 
@@ -60,9 +60,9 @@ def best_method(gateway: Gateway) -> Method:
 def search(gateway: Gateway, caller: Caller, asked: Search) -> Found:
     offset = min(asked.offset, _PAST_EVERYTHING)
     asked = asked._replace(query=asked.query.strip(), namespace=asked.namespace.strip().lower(), offset=offset)
-    standing = standing_of(gateway, caller)
-    loaded = published.index_of(gateway, caller.project_id, standing.publication) if standing.publication else None
-    view = view_over(gateway, caller, standing, loaded.tool_table if loaded else published.EMPTY_TOOL_TABLE)
+    inputs = inputs_of(gateway, caller)
+    loaded = published.index_of(gateway, caller.project_id, inputs.publication) if inputs.publication else None
+    view = view_over(gateway, inputs, loaded.tool_table if loaded else published.EMPTY_TOOL_TABLE)
     _check(gateway, view, asked)
     if not asked.query and not asked.namespace:
         usable = [each for each in view.connectors.values() if each.rows]
@@ -73,7 +73,7 @@ def search(gateway: Gateway, caller: Caller, asked: Search) -> Found:
         return _one_with_schema(gateway, view, loaded, asked)
     if not asked.query:
         return _enumerate(view, loaded, asked)
-    return _rank(gateway, standing, view, loaded, _scope(gateway, caller, view, loaded, asked.namespace), asked)
+    return _rank(gateway, inputs, view, loaded, _scope(gateway, view, loaded, asked.namespace), asked)
 
 
 def _check(gateway: Gateway, view: View, asked: Search) -> None:
@@ -89,12 +89,12 @@ def _check(gateway: Gateway, view: View, asked: Search) -> None:
         raise BadRequest("includeInputSchema needs a query that is the exact name of one tool.")
 
 
-def _rank(gateway: Gateway, standing: Standing, view: View, loaded: LoadedIndex, scope: Scope, asked: Search) -> Found:
+def _rank(gateway: Gateway, inputs: ViewInputs, view: View, loaded: LoadedIndex, scope: Scope, asked: Search) -> Found:
     ranker = None
     if asked.ranking == "hybrid":
         from toolbay.services.search.hybrid import hybrid_ranker  # a cold start for BM25 does without it
 
-        ranker = hybrid_ranker(gateway, standing, loaded)
+        ranker = hybrid_ranker(gateway, inputs, loaded)
     if ranker:
         total, ranked = ranker(asked.query, scope, asked.limit, asked.offset)
     else:
@@ -103,14 +103,14 @@ def _rank(gateway: Gateway, standing: Standing, view: View, loaded: LoadedIndex,
     return Found(view, total, hits, ranking="hybrid" if ranker else "bm25")
 
 
-def _scope(gateway: Gateway, caller: Caller, view: View, loaded: LoadedIndex, namespace: str) -> Scope:
+def _scope(gateway: Gateway, view: View, loaded: LoadedIndex, namespace: str) -> Scope:
     def make() -> tuple[Scope, int]:
         scope = loaded.index.scope(each.rows for each in view.in_namespace(namespace or None))
         return scope, scope.nbytes
 
     # Unknown namespaces share a place, or made-up ones could push everything else out of the cache.
     known = namespace if not namespace or view.in_namespace(namespace) else None
-    return gateway.cache.get(("scope", caller.project_id, audience_of(caller), known), (view, loaded), make)
+    return gateway.cache.get(("scope", view.project.id, view.access, known), (view, loaded), make)
 
 
 def _enumerate(view: View, loaded: LoadedIndex, asked: Search) -> Found:

@@ -41,6 +41,10 @@ class Subject:
         return self.owner.connector.auth if self.owner else providers()[self.listed.key].auth
 
     @property
+    def takes_credentials(self) -> bool:
+        return self.auth != "none"
+
+    @property
     def url(self) -> str | None:
         return self.owner.connector.url if self.owner else providers()[self.listed.key].url
 

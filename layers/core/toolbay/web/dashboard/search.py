@@ -17,4 +17,4 @@ def show_search(page: Page) -> Answer:
     gateway, caller, given = page.gateway, page.caller, page.parse(SearchQuery)
     asked = Search(given.query, given.namespace, _PAGE_SIZE, given.offset, ranking=tool_search.best_method(gateway))
     found = tool_search.search(gateway, caller, asked)
-    return page.render("search.html", asked=asked, found=found, missing=suggest(gateway, caller, found.view, asked))
+    return page.render("search.html", asked=asked, found=found, missing=suggest(gateway, found.view, asked))

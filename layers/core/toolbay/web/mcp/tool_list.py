@@ -39,7 +39,7 @@ def list_tools(request: Request, cursor: str | None, revision: str, with_connect
 def callable_rows(view: View, start: tuple[str, str] = ("", "")) -> Iterator[tuple[ConnectorView, int]]:
     """In order of key and then name, from `start` on."""
     for key, owner in view.connectors.items():
-        if key >= start[0] and owner.connector.kind != "search_only":
+        if key >= start[0] and owner.connector.has_server:
             yield from ((owner, row) for row in owner.rows if key > start[0] or view.tool_table.names[row] >= start[1])
 
 
