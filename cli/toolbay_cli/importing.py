@@ -14,7 +14,6 @@ from toolbay_cli.files.entries import Entry, LeftOut, Listed, Remote, Server, St
 from toolbay_cli.target import Target
 
 ACCOUNT_LABEL = "Imported"
-_START_SECONDS = 120
 
 
 @dataclass(slots=True)
@@ -182,14 +181,14 @@ class Importer:
 def _list_here(key: str, stdio: Stdio) -> tuple[list[object], list[str]]:
     from toolbay.upstream import targets
     from toolbay.upstream.errors import UpstreamError
-    from toolbay.upstream.mcp.client import Upstreams
     from toolbay.upstream.net.guard import Guard
+    from toolbay.upstream.upstreams import Upstreams
 
     connector = Connector(key, generation=key, display_name=key, provider_id=key, command=stdio.command)
     server = targets.Target(key, connector, stdio.environment)
     with closing(Upstreams(Guard("public"), stdio=True)) as upstreams:
         try:
-            listing = upstreams.list_tools(server, _START_SECONDS)
+            listing = upstreams.list_tools(server)
         except UpstreamError as error:
             raise BadRequest(str(error)) from None
     return listing.tools, listing.warnings

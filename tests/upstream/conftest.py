@@ -1,7 +1,7 @@
 import pytest
 
-from toolbay.upstream.mcp.client import Upstreams
 from toolbay.upstream.net.guard import Guard
+from toolbay.upstream.upstreams import Upstreams
 
 
 @pytest.fixture

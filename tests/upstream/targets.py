@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 from toolbay.domain.accounts import Dialect
 from toolbay.domain.connectors import Connector
+from toolbay.domain.tools import Tool
 from toolbay.upstream.targets import Target
 
 TOKEN = "sk-live-0123456789/abc+def"
@@ -23,7 +24,7 @@ def known(server, **options):
 
 
 def call(upstreams, target, name="a", arguments=None, timeout=10):
-    return upstreams.call_tool(target, name, arguments or {}, {"type": "object"}, timeout)
+    return upstreams.call_tool(target, Tool({"name": name}), arguments or {}, timeout)
 
 
 @dataclass

@@ -243,3 +243,17 @@ def test_a_call_on_a_server_that_was_never_listed_gives_the_cause(admin):
     with Upstream(status=503) as down:
         admin.add_server("down", down, displayName="Down")
     assert admin.call("down/any")["message"].startswith("Down could not list its tools. The server answered HTTP 503")
+
+
+def test_the_log_spells_a_tool_alike_whatever_name_was_used_and_however_the_call_ended(admin, server):
+    ana = admin.new_key("ana")
+    ana.mcp_call("crm_create_deal")
+    ana.add_account("crm", "mine")
+    ana.call("crm/create_deal", account="other")
+    ana.mcp_call("crm_create_deal")
+    admin.patch(f"{CONNECTORS}/crm", {"disabledTools": ["create_deal"]}).ok()
+    ana.call("crm/create_deal")
+
+    calls = [each for each in reversed(ana.get("/v1/activity").ok()["activity"]) if each["action"] == "tool.call"]
+    assert [each["outcome"] for each in calls] == ["NEEDS_ACCOUNT", "UNKNOWN_ACCOUNT", "ok", "TOOL_NOT_ENABLED"]
+    assert {(each["connectionKey"], each["subject"]) for each in calls} == {("crm", "create_deal")}

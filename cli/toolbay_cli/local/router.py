@@ -23,7 +23,7 @@ _FUNCTIONS = {
     "authorize": re.compile(r"/(oauth|oidc|\.well-known)/.*"),
     "manage": re.compile(r".*", re.DOTALL),
 }
-_IMPORTED_AT_FIRST_USE = "toolbay.upstream.mcp.client", "toolbay.upstream.oauth.sign_in", "toolbay.storage.vault"
+_IMPORTED_AT_FIRST_USE = "toolbay.upstream.upstreams", "toolbay.upstream.oauth.sign_in", "toolbay.storage.vault"
 
 
 class Reply(NamedTuple):

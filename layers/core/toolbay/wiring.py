@@ -18,7 +18,7 @@ from toolbay.storage.ports import Backend, Blobs
 if TYPE_CHECKING:
     from toolbay.search.vectors import Encoder
     from toolbay.storage.embedded.database import Database
-    from toolbay.upstream.mcp.client import Upstreams
+    from toolbay.upstream.upstreams import Upstreams
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +90,8 @@ def embedded_backend(folder: Path, database: "Database") -> Backend:
 
 
 def _upstreams(settings: Settings) -> "Upstreams":
-    from toolbay.upstream.mcp.client import Upstreams
     from toolbay.upstream.net.guard import Guard
+    from toolbay.upstream.upstreams import Upstreams
 
     return Upstreams(Guard(settings.upstream_reach), stdio=settings.table is None)
 

@@ -448,7 +448,7 @@ def test_discovery_obeys_the_guard(ada, bay, server):
     def resolve(host):
         return [host] if host == "127.0.0.1" else []
 
-    bay.gateway.upstreams.guard = Guard("loopback", resolve)
+    bay.gateway.upstreams.network.guard = Guard("loopback", resolve)
     point_at(server, "https://login.test")
     with pytest.raises(SignInFailed, match=r"will not connect: login\.test"):
         ada.begin()

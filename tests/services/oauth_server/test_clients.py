@@ -72,7 +72,7 @@ def test_a_registration_expires_after_a_week_unless_it_is_used(bay, ada, browser
 @pytest.fixture
 def publisher(bay, tmp_path):
     """The host of a client's metadata document, which the name client.test leads to."""
-    bay.gateway.upstreams.guard = Guard("loopback", lambda _: ["127.0.0.1"])
+    bay.gateway.upstreams.network.guard = Guard("loopback", lambda _: ["127.0.0.1"])
     with trusted_certificate(tmp_path, "client.test") as file, Upstream(tls=(file, file)) as server:
         yield server
 
@@ -141,7 +141,7 @@ def test_a_host_that_is_silent_or_redirects_is_refused(bay, browser, publisher, 
 
 
 def test_a_document_is_fetched_through_the_guard(bay, browser, publisher):
-    bay.gateway.upstreams.guard = Guard("public", lambda _: ["127.0.0.1"])
+    bay.gateway.upstreams.network.guard = Guard("public", lambda _: ["127.0.0.1"])
     assert "is a loopback address" in words(browser.get(publish(bay, publisher).request()))
     assert not publisher.requests
 
@@ -154,7 +154,7 @@ def test_a_document_never_comes_from_inside_the_vpc(bay, browser, monkeypatch):
         raise httpcore2.ConnectError("no connection leaves this test")
 
     monkeypatch.setattr(httpcore2.AnyIOBackend, "connect_tcp", refuse)
-    bay.gateway.upstreams.guard = Guard("private", lambda _: ["10.0.0.7"])
+    bay.gateway.upstreams.network.guard = Guard("private", lambda _: ["10.0.0.7"])
     assert "is a private address" in words(browser.get(Client(bay, "https://wiki.test/client.json").request()))
     assert not attempts
 

@@ -148,7 +148,7 @@ def test_a_provider_that_promises_to_name_itself_must_do_so(visit, admin, provid
 def test_plain_http_reaches_a_provider_only_on_loopback(visit, admin, provider, name):
     plain = provider.documents[DISCOVERY][name] = f"http://provider.test:{provider.port}"
     browser = visit(**{"oidc_issuer": plain} if name == "issuer" else {})
-    browser.bay.gateway.upstreams.guard = Guard("loopback", lambda _: ["127.0.0.1"])
+    browser.bay.gateway.upstreams.network.guard = Guard("loopback", lambda _: ["127.0.0.1"])
     assert f"Its {name} must be an https address" in refusal(browser, admin, browser.get("/oidc/sign-in"), 503)
 
 
@@ -313,7 +313,7 @@ def test_a_provider_at_fault_gives_a_plain_reason(visit, admin, provider, monkey
 
 def test_the_provider_is_reached_through_the_guard(visit, admin, provider):
     browser = visit(oidc_issuer=f"https://provider.test:{provider.port}")
-    browser.bay.gateway.upstreams.guard = Guard("public", lambda _: ["127.0.0.1"])
+    browser.bay.gateway.upstreams.network.guard = Guard("public", lambda _: ["127.0.0.1"])
     assert "is a loopback address" in refusal(browser, admin, browser.get("/oidc/sign-in"), 503)
     assert not provider.requests
 

@@ -62,7 +62,7 @@ def test_one_process_serves_listing_and_calls_until_it_is_forgotten(upstreams):
         (process,) = set(threads.map(lambda _: pid(upstreams, command()), range(4)))
     assert upstreams.list_tools(command(), 10).dialect == Dialect("stdio", "2025-06-18")
     assert pid(upstreams, command()) == process
-    upstreams.forget(command().identity)
+    upstreams.disconnect(command().identity)
     assert not is_running(process)
 
 
@@ -123,7 +123,7 @@ def test_closing_ends_a_stubborn_server_behind_a_launcher(upstreams):
 def test_a_stubborn_server_ends_when_the_gateway_is_killed():
     script = (
         "from tests.upstream.mcp.test_stdio import command, pid\n"
-        "from toolbay.upstream.mcp.client import Guard, Upstreams\n"
+        "from toolbay.upstream.upstreams import Guard, Upstreams\n"
         "print(pid(Upstreams(Guard('loopback'), stdio=True), command('stubborn')), flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -14,7 +14,9 @@ from tests.parts.gateway import eventually
 from tests.parts.upstream import Upstream, text
 from tests.upstream.targets import CURRENT, DIALECTS, TOKEN, Sessions, call, known, target
 from toolbay.domain import limits
+from toolbay.domain.connectors import OAuthClient
 from toolbay.domain.results import ToolResult
+from toolbay.domain.tools import Tool
 from toolbay.upstream.errors import CredentialRejected, TimedOut, UpstreamError
 from toolbay.upstream.mcp import pool
 
@@ -70,7 +72,7 @@ def test_a_malformed_result_is_an_error(upstreams, result):
 def test_a_name_and_marked_arguments_are_mirrored_into_headers(upstreams):
     schema = {"type": "object", "properties": {"region": {"type": "string", "x-mcp-header": "Region"}}}
     with Upstream() as server:
-        upstreams.call_tool(known(server), "größe/a b", {"region": "eu-1"}, schema, 10)
+        upstreams.call_tool(known(server), Tool({"name": "größe/a b", "inputSchema": schema}), {"region": "eu-1"}, 10)
     assert server.calls[0].name == "größe/a b"
     assert server.calls[0].headers["mcp-param-region"] == "eu-1"
 
@@ -275,7 +277,7 @@ def test_calls_go_on_after_a_server_is_replaced(upstreams, before, after):
 def test_a_call_that_is_about_to_be_sent_survives_the_end_of_its_connection(upstreams):
     class Forgetting(Sessions):
         def load(self):
-            upstreams.forget(account.identity)
+            upstreams.disconnect(account.identity)
             return self.value
 
     sessions = Sessions()
@@ -303,7 +305,7 @@ def test_idle_connections_are_bounded_and_forgotten_ones_end(upstreams, monkeypa
         for identity in "abac":
             call(upstreams, known(server, identity=identity))
         eventually(ended)
-        upstreams.forget("c")
+        upstreams.disconnect("c")
         assert ended() == [server.calls[1].session, server.calls[3].session]
 
 
@@ -314,3 +316,11 @@ def test_the_limit_on_size_is_for_each_answer_of_a_long_lived_stream(upstreams, 
         with pytest.raises(UpstreamError, match="larger than"):
             call(upstreams, known(server), "big")
         assert call(upstreams, known(server)).text
+
+
+def test_a_session_that_the_first_release_stored_still_fits_its_settings():
+    """The hash covers the `repr` of the settings, so renaming one of their classes or fields would drop them all."""
+    assert (
+        pool._stamp(target("https://crm.test/mcp", oauth=OAuthClient("id", "sealed", ("read",))))
+        == "77a0ea7c0a44959da6735f54303e5a33af10338ce67482a32e7af12e57315cf9"
+    )

@@ -105,7 +105,7 @@ def test_a_name_that_resolves_out_of_reach_gets_no_request(new_upstreams, revisi
         with pytest.raises(AddressRefused) as refusal:
             call(upstreams, disguised)
         with pytest.raises(AddressRefused):
-            upstreams.fetch(disguised.connector.url, most_bytes=100, timeout=10)
+            upstreams.network.fetch(disguised.connector.url, most_bytes=100, timeout=10)
     assert not server.requests
     assert "may have run" not in str(refusal.value)
 
@@ -146,9 +146,9 @@ def test_a_redirect_within_the_origin_is_followed(upstreams):
 
 def test_a_fetched_document_has_a_limit(upstreams):
     with Upstream(fault=lambda _: Response(b"x" * 101)) as server:
-        assert len(upstreams.fetch(server.url, most_bytes=101, timeout=10).content) == 101
+        assert len(upstreams.network.fetch(server.url, most_bytes=101, timeout=10).content) == 101
         with pytest.raises(UpstreamError, match="larger than 100 bytes"):
-            upstreams.fetch(server.url, most_bytes=100, timeout=10)
+            upstreams.network.fetch(server.url, most_bytes=100, timeout=10)
 
 
 @pytest.fixture

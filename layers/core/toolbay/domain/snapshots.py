@@ -11,7 +11,6 @@ from toolbay.domain.ids import json_digest
 from toolbay.domain.tools import Tool
 
 _MOST_WARNINGS = 20
-_NAME_LENGTH = 512
 
 
 class TooManyTools(BadRequest):
@@ -58,8 +57,8 @@ def _read_tool(entry: object) -> Tool:
     name = entry.get("name")
     if not isinstance(name, str) or not name.strip():
         raise _Unusable("it has no name")
-    if len(name) > _NAME_LENGTH:
-        raise _Unusable(f"its name is longer than {_NAME_LENGTH} characters")
+    if len(name) > limits.TOOL_NAME_CHARACTERS:
+        raise _Unusable(f"its name is longer than {limits.TOOL_NAME_CHARACTERS} characters")
     if not isinstance(entry.get("inputSchema"), dict | None):
         raise _Unusable("its inputSchema is not an object")
     if _is_deeper_than(entry, limits.TOOL_DEPTH):

@@ -16,7 +16,7 @@ from toolbay.storage.records import Records
 if TYPE_CHECKING:
     from toolbay.search.vectors import Encoder
     from toolbay.storage.vault import Vault
-    from toolbay.upstream.mcp.client import Upstreams
+    from toolbay.upstream.upstreams import Upstreams
 
 
 class Gateway:
@@ -56,7 +56,7 @@ class Gateway:
     def disconnect(self, identity: str) -> None:
         """Ends an account's connection or process, if this process holds one."""
         if self._upstreams:
-            self._upstreams.forget(identity)
+            self._upstreams.disconnect(identity)
 
     def close(self) -> None:
         self.stopping.set()

@@ -7,9 +7,11 @@ from typing_extensions import TypedDict
 
 from toolbay.domain import names
 from toolbay.domain.accounts import EVERY_ACCOUNT
+from toolbay.domain.calls import Call
 from toolbay.domain.errors import CallCode, CallError
 from toolbay.domain.results import as_outcome
-from toolbay.services.calls.run import Call, call_tool
+from toolbay.services.calls import large_results
+from toolbay.services.calls.run import CallAnswer, call_tool
 from toolbay.web.observability import measure
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body
@@ -44,10 +46,16 @@ class Failed(_Ended):
     content: NotRequired[list[dict[str, Any]]]
 
 
+def run_call(request: Request, call: Call) -> CallAnswer:
+    """Run a tool for REST, MCP or the dashboard, and cut a result that is too large for a response."""
+    gateway, caller, site = request.gateway, request.caller, request.site
+    return large_results.fit(gateway, caller, site, call_tool(gateway, caller, site, call))
+
+
 def answer_call(request: Request, body: CallBody) -> Succeeded | Failed:
-    call = Call(names.copy_paste_name(body.connection_key, body.tool_name), body.arguments or {}, body.account)
+    name = names.copy_paste_name(body.connection_key, body.tool_name)
     try:
-        answer = call_tool(request.gateway, request.caller, request.site, call)
+        answer = run_call(request, Call(name, body.arguments or {}, request.call_deadline(), body.account))
     except CallError as error:
         fields = as_outcome(error)
     else:

@@ -10,17 +10,19 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.results import KeptResult, ToolResult, fits_lambda, text_block
 from toolbay.domain.site import Site
 from toolbay.services.blobs import RESULT_SECONDS, results_folder
+from toolbay.services.calls.run import CallAnswer
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 
 _BEGINNING_CHARACTERS = 16_000
 
 
-def fit(gateway: Gateway, caller: Caller, site: Site, result: ToolResult) -> tuple[ToolResult, str | None]:
-    """The result itself, or its beginning and the URL of the whole."""
+def fit(gateway: Gateway, caller: Caller, site: Site, answer: CallAnswer) -> CallAnswer:
+    """The answer as it is, or with only its result's beginning and the URL of the whole."""
+    result = answer.result
     data = json.dumps(result.as_mcp(), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
     if len(data) <= limits.INLINE_RESULT_BYTES and fits_lambda(result, len(data)):
-        return result, None
+        return answer
     result_id = new_id()
     gateway.backend.blobs.put(_blob_name(caller, result_id), data)
     record = Layout(caller.project_id).results[result_id]
@@ -29,7 +31,9 @@ def fit(gateway: Gateway, caller: Caller, site: Site, result: ToolResult) -> tup
     beginning = result.text[:_BEGINNING_CHARACTERS] or data[:_BEGINNING_CHARACTERS].decode(errors="ignore")
     note = f"The tool ran, but its result takes {len(data):,} bytes, and that was only its beginning. "
     note += f"For a day, the whole is at {url} (send the same Authorization header)."
-    return ToolResult([text_block(beginning), text_block(note)], is_error=result.is_error), url
+    return CallAnswer(
+        answer.account, ToolResult([text_block(beginning), text_block(note)], is_error=result.is_error), url
+    )
 
 
 def fetch(gateway: Gateway, caller: Caller, result_id: str) -> str | bytes:

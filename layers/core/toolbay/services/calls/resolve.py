@@ -2,28 +2,18 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from toolbay.domain import names
 from toolbay.domain.accounts import Account
-from toolbay.domain.errors import CallCode, CallError
-from toolbay.domain.policy import Refusal
+from toolbay.domain.errors import CallError
 from toolbay.domain.site import Site
-from toolbay.domain.tools import Tool
 from toolbay.domain.views import ConnectorView, View
-from toolbay.services.catalog import published
 from toolbay.services.catalog.listing import available_providers
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 
 _ECHO_LENGTH = 200
 _MOST_NAMES_COMPARED = 5000
-
-
-@dataclass(frozen=True, slots=True)
-class Resolved:
-    tool: Tool
-    is_read_only: bool
 
 
 def find_owner(site: Site, view: View, name: str) -> ConnectorView:
@@ -38,6 +28,13 @@ def find_owner(site: Site, view: View, name: str) -> ConnectorView:
             if any(view.row_named(owner, listed.rows, name) is not None for listed in owner.account_tools):
                 return owner
     return candidates[0]
+
+
+def tool_name(view: View, owner: ConnectorView, name: str) -> str:
+    """The server's own name for a tool, or as much as can be told of one that the caller does not have."""
+    rows = (view.row_named(owner, listed.rows, name) for listed in owner.account_tools)
+    row = next((row for row in rows if row is not None), None)
+    return name[len(names.key_part(name)) + 1 :] if row is None else view.tool_table.names[row]
 
 
 def check_connected(site: Site, owner: ConnectorView) -> Account:
@@ -67,21 +64,15 @@ def needs_sign_in(site: Site, account: Account, why: str) -> CallError:
     )
 
 
-def find_tool(gateway: Gateway, site: Site, view: View, owner: ConnectorView, account: Account, name: str) -> Resolved:
-    """As this account's own snapshot has it, if policy lets the caller run it."""
+def find_row(gateway: Gateway, site: Site, view: View, owner: ConnectorView, account: Account, name: str) -> int:
+    """The tool as this account's own snapshot has it, whether or not policy allows it."""
     if not account.active:
         raise needs_sign_in(site, account, "has been signed out")
     if (listed := owner.tools_of(account)) is None:
         raise _not_listed(gateway, view, owner, account)
     if (row := view.row_named(owner, listed.rows, name)) is None:
         raise _not_on_this_account(view, owner, account, name)
-    if refusal := owner.policy.refusal(row):
-        code: CallCode = "READ_ONLY" if refusal is Refusal.WRITES else "TOOL_NOT_ENABLED"
-        raise CallError(code, f"{name} cannot be run: {refusal.value}.")
-    if not owner.connector.has_server:
-        raise CallError("SEARCH_ONLY", f"{name} is listed here only to be found. Run it where that server is set up.")
-    tool = published.snapshot_of(gateway, view.project.id, listed.snapshot).tools[view.tool_table.names[row]]
-    return Resolved(tool, owner.policy.is_read_only(row))
+    return row
 
 
 def _needs_account(site: Site, key: str, display_name: str) -> CallError:

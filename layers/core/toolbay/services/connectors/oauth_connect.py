@@ -120,7 +120,7 @@ def finish_sign_in(gateway: Gateway, caller: Caller, site: Site, callback_url: s
         raise SignInFailed("changed", "The connector was changed or deleted during the sign-in.", pending.key)
     client = _client(gateway, layout, site, connector)
     try:
-        granted = sign_in.finish(gateway.upstreams, str(connector.url), client, flow, callback_url)
+        granted = sign_in.finish(gateway.upstreams.network, str(connector.url), client, flow, callback_url)
     except UpstreamError as error:
         reason: Reason = "denied" if isinstance(error, SignInDenied) else "service_error"
         raise SignInFailed(reason, str(error), pending.key) from None
@@ -182,7 +182,7 @@ def _start(gateway: Gateway, caller: Caller, site: Site, connector: Connector) -
     client = _client(gateway, layout, site, connector)
     has_account = bool(usable_accounts(gateway, caller, connector.generation))
     try:
-        started = sign_in.start(gateway.upstreams, str(connector.url), client, fresh_login=has_account)
+        started = sign_in.start(gateway.upstreams.network, str(connector.url), client, fresh_login=has_account)
     except UpstreamError as error:
         raise SignInFailed("service_error", str(error), connector.key) from None
     if client.id and client.issuer is None:
@@ -235,7 +235,7 @@ def _store_grant(gateway: Gateway, caller: Caller, pending: SignIn, granted: sig
     except (Conflict, NotFound, Unauthorized) as error:
         if granted.has_own_client:
             with suppress(UpstreamError):
-                sign_in.revoke(gateway.upstreams, granted.grant)
+                sign_in.revoke(gateway.upstreams.network, granted.grant)
         raise SignInFailed("changed", str(error), pending.key) from None
     return account
 

@@ -90,4 +90,4 @@ def _revoke_at_server(gateway: Gateway, layout: Layout, revocation: Revocation) 
 
     if sealed := gateway.records.value(layout.upstream_grants[revocation.grant_id]):
         binding = Binding(layout.project_id, revocation.generation, revocation.account_id)
-        sign_in.revoke(gateway.upstreams, gateway.vault.open(sealed, binding))
+        sign_in.revoke(gateway.upstreams.network, gateway.vault.open(sealed, binding))

@@ -115,8 +115,8 @@ def _unknown() -> OAuthRefusal:
 
 def _fetch(gateway: Gateway, url: str) -> Client:
     try:
-        gateway.upstreams.guard.check_url(url)
-        response = gateway.upstreams.fetch(url, most_bytes=_METADATA_BYTES, timeout=_FETCH_SECONDS)
+        gateway.upstreams.network.guard.check_url(url)
+        response = gateway.upstreams.network.fetch(url, most_bytes=_METADATA_BYTES, timeout=_FETCH_SECONDS)
         if response.status_code != 200:
             raise BadRequest(f"Its server answered HTTP {response.status_code}, not 200.")
         client = _read_document(url, response.content)

@@ -71,7 +71,9 @@ def _provider(gateway: Gateway) -> IdentityProvider:
     settings = gateway.settings
     if settings.oidc_issuer is None:
         raise NotFound("This gateway has no company sign-in. Sign in with a key or a link.")
-    return IdentityProvider(gateway.upstreams, settings.oidc_issuer, settings.oidc_client_id, settings.oidc_scopes)
+    return IdentityProvider(
+        gateway.upstreams.network, settings.oidc_issuer, settings.oidc_client_id, settings.oidc_scopes
+    )
 
 
 def _attempt(site: Site, browser_secret: str, state: str) -> Attempt:

@@ -20,9 +20,6 @@ from toolbay.storage.ports import Raced
 from toolbay.storage.records import retry_races
 from toolbay.upstream.errors import SignInDead, UpstreamError
 
-_LISTING_SECONDS = 30
-_FIRST_START_SECONDS = 120  # a command such as npx may have to download its server
-
 
 def refresh_account(gateway: Gateway, job: RefreshAccount) -> None:
     layout = Layout(job.project_id)
@@ -72,10 +69,9 @@ def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountReco
 
 def _ask_server(gateway: Gateway, layout: Layout, found: AccountRecords) -> FetchedSnapshot | Exception:
     connector, account = found.connector.value, found.account.value
-    seconds = _FIRST_START_SECONDS if connector.command else _LISTING_SECONDS
     try:
         listing = gateway.upstreams.list_tools(
-            account_secrets.target_of(gateway, layout.project_id, connector, account), seconds
+            account_secrets.target_of(gateway, layout.project_id, connector, account)
         )
         snapshot, warnings = take_snapshot(listing.tools)
     except Unavailable:

@@ -19,13 +19,9 @@ from mcp_types.version import (
 from toolbay.domain.accounts import Dialect, TransportName
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import UpstreamError
-from toolbay.upstream.mcp import remote, stdio
 from toolbay.upstream.mcp.channel import Channel
-from toolbay.upstream.mcp.remote import HttpRefusal
-from toolbay.upstream.net.guard import Guard
-from toolbay.upstream.oauth import bearer
+from toolbay.upstream.mcp.remote import HttpRefusal, McpHttp
 from toolbay.upstream.redaction import Redactor
-from toolbay.upstream.targets import Target
 
 _CLIENT = {"name": "toolbay", "version": "1"}
 _PROBE_SECONDS = 10  # some older servers never answer a method that they do not know
@@ -45,24 +41,11 @@ class Connection:
     """Ready for requests after `negotiate` or `assume`."""
 
     def __init__(
-        self, target: Target, transport: TransportName, guard: Guard, redactor: Redactor, *, keep_session: bool
+        self, channel: Channel, transport: TransportName, redactor: Redactor, http: McpHttp | None = None
     ) -> None:
-        self.transport, self.redactor = transport, redactor
+        self.channel, self.transport, self.redactor, self._http = channel, transport, redactor, http
         self.revision = ""
         self.capabilities: JsonObject | None = None  # None when the handshake was skipped
-        self._http = None
-        if command := target.connector.command:
-            for setting in stdio.network_settings().values():
-                if "@" in setting:  # a proxy's URL with a password
-                    redactor.add(setting)
-            self.channel = Channel(stdio.child_process(command, target.secrets), has_one_stream=True)
-            return
-        url = str(target.connector.url)
-        self._http = http = remote.McpHttp(guard, target.secrets, bearer.bearer(target, guard), redactor)
-        if transport == "sse":
-            self.channel = Channel(remote.sse(url, http), has_one_stream=True)
-        else:
-            self.channel = Channel(remote.streamable_http(url, http, keep_session=keep_session), has_one_stream=False)
 
     @property
     def dialect(self) -> Dialect:

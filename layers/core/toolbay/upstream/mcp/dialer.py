@@ -1,24 +1,29 @@
-"""Opens connections, finding out which transport a server has."""
+"""Opens connections: to a URL, finding out which transport it has, or to a new process."""
 
 import asyncio
+from abc import ABC, abstractmethod
 
 from toolbay.domain.accounts import TransportName
-from toolbay.upstream.errors import UpstreamError
+from toolbay.upstream.mcp import remote, stdio
 from toolbay.upstream.mcp.channel import Channel
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.mcp.remote import HttpRefusal
 from toolbay.upstream.net.guard import Guard
+from toolbay.upstream.oauth.bearer import bearer
 from toolbay.upstream.redaction import Redactor
 from toolbay.upstream.targets import Target
 
 
-class Dialer:
-    def __init__(self, guard: Guard, *, stdio: bool) -> None:
-        self._guard, self._stdio = guard, stdio
+class Dialer(ABC):
+    def __init__(self) -> None:
         self._channels: set[Channel] = set()
 
+    @abstractmethod
+    def transports(self, target: Target) -> list[TransportName]:
+        """Those to try, in order."""
+
     async def negotiate(self, target: Target, redactor: Redactor, *, keep_session: bool) -> Connection:
-        first, *others = _transports(target)
+        first, *others = self.transports(target)
         try:
             return await self._handshake(target, first, redactor, keep_session)
         except HttpRefusal as refusal:
@@ -54,19 +59,47 @@ class Dialer:
         return connection
 
     def _open(self, target: Target, transport: TransportName, redactor: Redactor, keep_session: bool) -> Connection:
-        if transport == "stdio" and not self._stdio:
-            raise UpstreamError("This gateway does not start commands. Only one on your own machine does.")
-        connection = Connection(target, transport, self._guard, redactor, keep_session=keep_session)
+        connection = self._connect(target, transport, redactor, keep_session)
         channel = connection.channel
         self._channels.add(channel)
         channel.task.add_done_callback(lambda _: self._channels.discard(channel))
         return connection
 
+    @abstractmethod
+    def _connect(
+        self, target: Target, transport: TransportName, redactor: Redactor, keep_session: bool
+    ) -> Connection: ...
 
-def _transports(target: Target) -> list[TransportName]:
-    if target.connector.command:
+
+class RemoteDialer(Dialer):
+    def __init__(self, guard: Guard) -> None:
+        super().__init__()
+        self._guard = guard
+
+    def transports(self, target: Target) -> list[TransportName]:
+        if target.connector.transport != "auto":
+            return [target.connector.transport]
+        was_sse = target.dialect is not None and target.dialect.transport == "sse"
+        return ["sse", "streamable_http"] if was_sse else ["streamable_http", "sse"]
+
+    def _connect(self, target: Target, transport: TransportName, redactor: Redactor, keep_session: bool) -> Connection:
+        url = str(target.connector.url)
+        http = remote.McpHttp(self._guard, target.secrets, bearer(target, self._guard), redactor)
+        if transport == "sse":
+            channel = Channel(remote.sse(url, http), has_one_stream=True)
+        else:
+            channel = Channel(remote.streamable_http(url, http, keep_session=keep_session), has_one_stream=False)
+        return Connection(channel, transport, redactor, http)
+
+
+class StdioDialer(Dialer):
+    def transports(self, target: Target) -> list[TransportName]:
         return ["stdio"]
-    if target.connector.transport != "auto":
-        return [target.connector.transport]
-    was_sse = target.dialect is not None and target.dialect.transport == "sse"
-    return ["sse", "streamable_http"] if was_sse else ["streamable_http", "sse"]
+
+    def _connect(self, target: Target, transport: TransportName, redactor: Redactor, keep_session: bool) -> Connection:
+        assert target.connector.command
+        for setting in stdio.network_settings().values():
+            if "@" in setting:  # a proxy's URL with a password
+                redactor.add(setting)
+        process = stdio.child_process(target.connector.command, target.secrets)
+        return Connection(Channel(process, has_one_stream=True), transport, redactor)

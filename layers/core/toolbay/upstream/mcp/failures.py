@@ -1,8 +1,5 @@
 """Turns any failure into a message that is safe to show. No library's own error text is passed on."""
 
-import os
-import ssl
-from collections.abc import Iterator
 from concurrent.futures import CancelledError
 
 import httpx2
@@ -15,6 +12,7 @@ from pydantic import ValidationError
 from toolbay.upstream.errors import AddressRefused, CredentialRejected, TimedOut, UpstreamError, shorten
 from toolbay.upstream.mcp.remote import HttpRefusal, RequestFailed
 from toolbay.upstream.mcp.stdio import Exited, NotStarted
+from toolbay.upstream.net.faults import NOT_MCP, network_fault
 from toolbay.upstream.net.http import TooLarge
 from toolbay.upstream.oauth import bearer
 from toolbay.upstream.redaction import Redactor
@@ -22,7 +20,6 @@ from toolbay.upstream.redaction import Redactor
 KNOWN = (UpstreamError, TimeoutError, CancelledError, MCPError, HttpRefusal, RequestFailed, TooLarge, OAuthError)
 
 _QUOTE_CHARACTERS = 300
-_NOT_MCP = "The server's answer is not valid MCP."
 
 
 def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = False) -> UpstreamError:
@@ -63,43 +60,8 @@ def _protocol_fault(error: MCPError | ValidationError, redact: Redactor) -> str:
     if isinstance(error, ConnectionClosedError):
         return "The connection closed before the server answered."
     if isinstance(error, ValidationError) or error.code == PARSE_ERROR:
-        return _NOT_MCP  # a parser quotes a cut piece of its input, in which a secret could not be recognised
+        return NOT_MCP  # a parser quotes a cut piece of its input, in which a secret could not be recognised
     return f"The server gave MCP error {error.code}{_quote(redact(error.message))}"
-
-
-def network_fault(error: BaseException) -> str:
-    match error:
-        case TooLarge():
-            return str(error)
-        case httpx2.ConnectError() | httpx2.ConnectTimeout():
-            return f"Could not connect to the server: {_connect_fault(error)}."
-        case httpx2.HTTPStatusError():
-            return f"The server redirects elsewhere (HTTP {error.response.status_code}), which is not followed."
-        case httpx2.LocalProtocolError() | httpx2.InvalidURL() | httpx2.UnsupportedProtocol():
-            return "The URL or one of the account's headers cannot be sent over HTTP."
-        case httpx2.SSEError() | httpx2.DecodingError():
-            return _NOT_MCP
-    return "The connection broke before the server answered."
-
-
-def _connect_fault(error: BaseException) -> str:
-    for cause in _causes(error):
-        match cause:
-            case ssl.SSLCertVerificationError():
-                return f"its certificate is not trusted ({cause.verify_message})"
-            case ssl.SSLError():
-                return "the TLS handshake failed"
-            case OSError(errno=int(number)) if number > 0:
-                return os.strerror(number).lower()
-            case OSError(errno=int()) | UnicodeError():
-                return "its name was not found"
-    return "it did not accept the connection"
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__
 
 
 def _may_have_run(error: BaseException) -> bool:

@@ -18,7 +18,7 @@ from toolbay.upstream.mcp.dialer import Dialer
 from toolbay.upstream.redaction import Redactor
 from toolbay.upstream.targets import Target
 
-MOST_IDLE = 64  # of remote connections, and as many again of processes
+MOST_IDLE = 64  # in each driver's pool
 
 _PING_SECONDS = 2
 _QUIET_SECONDS = 55  # after that, a stream may have been dropped silently, as while Lambda froze the process
@@ -28,7 +28,6 @@ _LINGER_SECONDS = 1  # for the notice that a request was cancelled to get out
 @dataclass(slots=True)
 class _Entry:
     settings: object
-    is_process: bool
     connection: Connection | None = None
     callers: int = 0
     used_at: float = 0
@@ -88,10 +87,8 @@ class Pool:
             del self._entries[target.identity]
         else:
             self.forget(target.identity)
-            entry = _Entry(settings, is_process=target.connector.command is not None)
-            idle = [
-                name for name, each in self._entries.items() if not each.callers and each.is_process == entry.is_process
-            ]
+            entry = _Entry(settings)
+            idle = [name for name, each in self._entries.items() if not each.callers]
             for identity in idle[: max(0, len(idle) + 1 - MOST_IDLE)]:
                 self.forget(identity)
         self._entries[target.identity] = entry
@@ -103,7 +100,7 @@ class Pool:
         if (current := entry.usable(refused)) and not (current.session and target.session):
             return current
         known = entry.connection.dialect if entry.connection else target.dialect
-        stored = await _load_session(target) if _may_have_session(target, known) else None
+        stored = await _load_session(target) if self._may_have_session(target, known) else None
         if (current := entry.usable(refused)) and current.session == stored:
             return current
         self._drop_connection(entry)
@@ -116,6 +113,11 @@ class Pool:
             if entry.connection.session != stored:
                 await _save_session(target, entry.connection.session)
         return entry.connection
+
+    def _may_have_session(self, target: Target, known: Dialect | None) -> bool:
+        if known is None:
+            return self._dialer.transports(target) != ["stdio"]
+        return known.transport == "streamable_http" and known.revision not in MODERN_PROTOCOL_VERSIONS
 
     def _recheck_after_cancel(self, entry: _Entry, connection: Connection) -> None:
         """After a cancelled request, keep a process or SSE stream, which is the session, if it answers a ping."""
@@ -152,16 +154,10 @@ class Pool:
 
 
 def _settings(target: Target) -> object:
-    """A connection is made anew when any of these changes."""
+    """A connection is made anew when any of these changes. Stored sessions hold a hash of its `repr`: keep that."""
     connector = target.connector
     credential = sorted(target.secrets.items()), target.grants and target.grants.id
     return connector.url, connector.command, connector.transport, connector.protocol, connector.oauth, credential
-
-
-def _may_have_session(target: Target, known: Dialect | None) -> bool:
-    if known is None:
-        return target.connector.kind == "remote"
-    return known.transport == "streamable_http" and known.revision not in MODERN_PROTOCOL_VERSIONS
 
 
 def _needs_no_handshake(known: Dialect) -> bool:

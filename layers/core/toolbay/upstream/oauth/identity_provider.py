@@ -17,9 +17,9 @@ from joserfc.errors import JoseError
 from toolbay.domain.limits import MIB
 from toolbay.domain.site import origin_of
 from toolbay.upstream.errors import SignInDenied, TimedOut, UpstreamError, shorten
-from toolbay.upstream.mcp import failures
-from toolbay.upstream.mcp.client import Upstreams
+from toolbay.upstream.net.faults import network_fault
 from toolbay.upstream.net.http import guarded
+from toolbay.upstream.net.network import Network
 
 Claims = Mapping[str, Any]
 
@@ -55,7 +55,7 @@ class _App(AsyncOAuth2Mixin[httpx2.Response], AsyncOpenIDMixin, BaseApp[Any]):
 class IdentityProvider:
     """Raises `SignInDenied` when an answer is refused by either side, and another `UpstreamError` when none came."""
 
-    upstreams: Upstreams
+    network: Network
     issuer: str
     client_id: str
     scopes: str
@@ -68,7 +68,7 @@ class IdentityProvider:
             )
 
         with _explained():
-            return str(self.upstreams.run(ask(), _SECONDS)["url"])
+            return str(self.network.run(ask(), _SECONDS)["url"])
 
     def redeem(self, attempt: Attempt, answer: Answer, secret: str | None, wanted: Collection[str]) -> list[Claims]:
         """The ID token's claims, then UserInfo's if any wanted one is missing: Okta, for one, keeps some there."""
@@ -86,7 +86,7 @@ class IdentityProvider:
             return [claims, await app.userinfo(token={**token, "userinfo": claims})]  # which checks that `sub` agrees
 
         with _explained():
-            return self.upstreams.run(ask(), _SECONDS)
+            return self.network.run(ask(), _SECONDS)
 
     async def _discover(self, secret: str | None) -> _App:
         _check_tls("issuer", self.issuer)
@@ -96,7 +96,7 @@ class IdentityProvider:
             client_secret=secret,
             issuer=self.issuer,
             server_metadata_url=f"{self.issuer.rstrip('/')}/.well-known/openid-configuration",
-            client_kwargs={"scope": self.scopes, "code_challenge_method": "S256", **guarded(self.upstreams.guard, MIB)},
+            client_kwargs={"scope": self.scopes, "code_challenge_method": "S256", **guarded(self.network.guard, MIB)},
         )
         metadata = await app.load_server_metadata()
         for name in _ENDPOINTS:
@@ -136,6 +136,6 @@ def _explained() -> Iterator[None]:
     except httpx2.HTTPStatusError as error:
         raise UpstreamError(f"It answered HTTP {error.response.status_code} at {error.request.url.path}.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise UpstreamError(failures.network_fault(error)) from None
+        raise UpstreamError(network_fault(error)) from None
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):  # Authlib takes any answer on trust
         raise UpstreamError("Its answer is not what OpenID Connect describes.") from None

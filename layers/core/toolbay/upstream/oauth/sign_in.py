@@ -26,7 +26,7 @@ from mcp.client.oauth import (
 )
 
 from toolbay.upstream.errors import TimedOut, shorten
-from toolbay.upstream.mcp.client import Upstreams
+from toolbay.upstream.net.network import Network
 from toolbay.upstream.oauth import bearer
 
 T = TypeVar("T")
@@ -114,34 +114,34 @@ class _Starting(OAuthSteps):
         return await super().start_authorization(ctx, discovery, client, scopes, **params)
 
 
-def start(upstreams: Upstreams, url: str, client: Client, *, fresh_login: bool) -> Started:
+def start(network: Network, url: str, client: Client, *, fresh_login: bool) -> Started:
     """`fresh_login` is for a second account: the server would otherwise take whoever is logged in there already."""
     store, steps = _FlowStore({}), _Starting(client, fresh_login=fresh_login)
-    app = _app(upstreams, url, store, client, steps)
-    request = _run(upstreams, app.auth(url, user_id=bearer.USER).start_authorization(session_id=_BROWSER))
+    app = _app(network, url, store, client, steps)
+    request = _run(network, app.auth(url, user_id=bearer.USER).start_authorization(session_id=_BROWSER))
     return Started(request.url, request.state, steps.issuer, json.dumps(store.values))
 
 
-def finish(upstreams: Upstreams, url: str, client: Client, flow: str, callback_url: str) -> Granted:
+def finish(network: Network, url: str, client: Client, flow: str, callback_url: str) -> Granted:
     """Call it once for each flow: a second use of a code may revoke what the first one got."""
     store = _FlowStore(json.loads(flow))
-    app = _app(upstreams, url, store, client, OAuthSteps())
-    _run(upstreams, app.finish_authorization(callback_url, user_id=bearer.USER, session_id=_BROWSER))
+    app = _app(network, url, store, client, OAuthSteps())
+    _run(network, app.finish_authorization(callback_url, user_id=bearer.USER, session_id=_BROWSER))
     tokens = _tokens(grant := store.values["tokens"])
     return Granted(grant, tokens.client is not None and tokens.client.kind == "dynamic", _person(tokens))
 
 
-def revoke(upstreams: Upstreams, grant: str) -> None:
+def revoke(network: Network, grant: str) -> None:
     """Does nothing where the authorization server has no way to revoke."""
     context = StepContext(
         server_url=StoredTokens.model_validate_json(grant).context.server_url,
         settings=bearer.SETTINGS,
-        http_client_factory=partial(bearer.OAuthHttp, upstreams.guard),
+        http_client_factory=partial(bearer.OAuthHttp, network.guard),
     )
-    _run(upstreams, OAuthSteps().revoke(context, _tokens(grant)))
+    _run(network, OAuthSteps().revoke(context, _tokens(grant)))
 
 
-def _app(upstreams: Upstreams, url: str, store: _FlowStore, client: Client, steps: OAuthSteps) -> OAuthApp:
+def _app(network: Network, url: str, store: _FlowStore, client: Client, steps: OAuthSteps) -> OAuthApp:
     return OAuthApp(
         bearer.CLIENT_NAME,
         store=store,
@@ -149,13 +149,13 @@ def _app(upstreams: Upstreams, url: str, store: _FlowStore, client: Client, step
         client_metadata_url=client.document_url,
         server_settings={url: replace(bearer.SETTINGS, scopes=client.scopes or None)},
         steps=steps,
-        http_client_factory=partial(bearer.OAuthHttp, upstreams.guard),
+        http_client_factory=partial(bearer.OAuthHttp, network.guard),
     )
 
 
-def _run(upstreams: Upstreams, step: Coroutine[Any, Any, T]) -> T:
+def _run(network: Network, step: Coroutine[Any, Any, T]) -> T:
     try:
-        return upstreams.run(step, _STEP_SECONDS)
+        return network.run(step, _STEP_SECONDS)
     except TimeoutError:
         raise TimedOut("The service did not answer in time.") from None
     except OAuthError as error:

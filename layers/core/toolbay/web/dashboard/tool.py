@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolbay.domain import names
+from toolbay.domain.calls import Call
 from toolbay.domain.errors import CallError, NotFound
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
-from toolbay.services.calls import run
+from toolbay.services.calls.run import CallAnswer
 from toolbay.services.catalog.views import tool_at, view_of
+from toolbay.web.calls import run_call
 from toolbay.web.dashboard.page import Answer, Page
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.requests import json_object
+from toolbay.web.requests import Request, json_object
 
 pages = Pages()
 
@@ -31,7 +33,7 @@ class Parameter:
 
 
 @pages.get(_TOOL)
-def show_tool(page: Page, name: str, ran: run.Answer | None = None, refusal: CallError | None = None) -> Answer:
+def show_tool(page: Page, name: str, ran: CallAnswer | None = None, refusal: CallError | None = None) -> Answer:
     view = view_of(page.gateway, page.caller)
     if (row := view.find(name)) is None:
         raise NotFound("You have no such tool. It may be switched off, or its account may have been removed.")
@@ -54,9 +56,9 @@ def show_tool(page: Page, name: str, ran: run.Answer | None = None, refusal: Cal
 @pages.post(_TOOL, form_of=show_tool)
 def run_tool(page: Page, name: str) -> Answer:
     arguments = json_object(page.field("arguments"), "The Arguments field")
-    call = run.Call(name, arguments, page.field("account") or None)
+    call = Call(name, arguments, page.call_deadline(), page.field("account") or None)
     try:
-        ran = run.call_tool(page.gateway, page.caller, page.site, call)
+        ran = run_call(Request(page.event, page.gateway, page.caller), call)
     except CallError as refusal:
         return show_tool(page, name, refusal=refusal)
     return show_tool(page, name, ran)

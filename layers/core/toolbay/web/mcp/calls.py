@@ -6,11 +6,13 @@ from dataclasses import replace
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic_core import to_json
 
+from toolbay.domain.calls import Call
 from toolbay.domain.errors import BadRequest, CallError
 from toolbay.domain.results import ToolResult, fits_lambda, text_block
 from toolbay.domain.tools import JsonObject
-from toolbay.services.calls.run import Answer, Call, call_tool
+from toolbay.services.calls.run import CallAnswer
 from toolbay.services.search import tool_search
+from toolbay.web.calls import run_call
 from toolbay.web.listing import answer_listing
 from toolbay.web.mcp import tool_list, tool_metadata
 from toolbay.web.mcp.gateway_tools import CallArguments, MetadataArguments, SearchArguments
@@ -54,7 +56,8 @@ def _search(request: Request, arguments: JsonObject) -> ToolResult:
 def _call(request: Request, arguments: JsonObject, *, only_reads: bool = False) -> ToolResult:
     _check_shape(arguments)
     asked = parse(CallArguments, arguments)
-    return _result(_run(request, Call(asked.name.strip(), asked.arguments, asked.account, only_reads)))
+    call = Call(asked.name.strip(), asked.arguments, request.call_deadline(), asked.account, only_reads)
+    return _result(run_call(request, call))
 
 
 def _check_shape(arguments: JsonObject) -> None:
@@ -80,7 +83,7 @@ _GATEWAY_TOOLS: dict[str, Callable[[Request, JsonObject], ToolResult]] = {
 
 
 def _connector_tool(request: Request, name: str, arguments: JsonObject) -> ToolResult:
-    answer = _run(request, Call(name, arguments, account_is_an_argument=True))
+    answer = run_call(request, Call(name, arguments, request.call_deadline(), account_is_an_argument=True))
     # A client checks a success against the outputSchema that was listed, which only the tool's own result can meet.
     tool = tool_list.tool_named(request, name) if answer.result_url or answer.account is None else None
     if tool and "outputSchema" in tool.definition:
@@ -88,11 +91,7 @@ def _connector_tool(request: Request, name: str, arguments: JsonObject) -> ToolR
     return _result(answer)
 
 
-def _run(request: Request, asked: Call) -> Answer:
-    return call_tool(request.gateway, request.caller, request.site, asked)
-
-
-def _result(answer: Answer) -> ToolResult:
+def _result(answer: CallAnswer) -> ToolResult:
     return replace(answer.result, structured={"resultUrl": answer.result_url}) if answer.result_url else answer.result
 
 

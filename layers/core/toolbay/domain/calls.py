@@ -1,0 +1,29 @@
+"""A tool call: as it was asked for, and once its names are resolved."""
+
+from dataclasses import dataclass
+
+from toolbay.domain.tools import JsonObject
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    name: str  # the copy-paste or MCP name
+    arguments: JsonObject
+    deadline: float  # by `time.monotonic`
+    account: str | None = None  # an id, a label, or EVERY_ACCOUNT
+    only_reads: bool = False
+    account_is_an_argument: bool = False  # as when a tool is called by its own MCP name
+
+
+@dataclass(frozen=True, slots=True)
+class PreparedCall:
+    """One version of one tool, on one account. It is plain data, which can be stored and checked again later."""
+
+    name: str  # as the caller wrote it, for messages
+    connection_key: str
+    account_id: str
+    tool_name: str
+    tool_version: str
+    arguments: JsonObject
+    only_reads: bool
+    on_every_account: bool

@@ -1,0 +1,68 @@
+"""The second stage of a call: whether policy allows it, and whether its arguments fit the tool."""
+
+import json
+from dataclasses import dataclass
+
+from toolbay.domain import names
+from toolbay.domain.accounts import Account
+from toolbay.domain.arguments import find_fault
+from toolbay.domain.calls import PreparedCall
+from toolbay.domain.connectors import Connector
+from toolbay.domain.errors import CallCode, CallError
+from toolbay.domain.policy import Refusal
+from toolbay.domain.site import Site
+from toolbay.domain.tools import JsonObject, Tool
+from toolbay.domain.views import ConnectorView, View
+from toolbay.services.calls import resolve
+from toolbay.services.catalog import published
+from toolbay.services.gateway import Gateway
+
+_SCHEMA_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedCall:
+    connector: Connector
+    account: Account
+    tool: Tool
+    arguments: JsonObject
+
+
+def check(gateway: Gateway, site: Site, view: View, call: PreparedCall) -> CheckedCall:
+    """Raise `CallError` unless the call may be sent. The view may be later than the one that it was prepared in."""
+    name = names.copy_paste_name(call.connection_key, call.tool_name)
+    owner = resolve.find_owner(site, view, name)
+    account = resolve.choose_account(site, owner, call.account_id)
+    row = resolve.find_row(gateway, site, view, owner, account, name)
+    if view.tool_table.versions[row] != call.tool_version:
+        raise CallError("TOOL_NOT_ENABLED", f"{call.name} has changed on its server. Read it again, then call it.")
+    _check_policy(owner, row, call)
+    listed = owner.tools_of(account)
+    assert listed, "the row was found there"
+    tool = published.snapshot_of(gateway, view.project.id, listed.snapshot).tools[call.tool_name]
+    _check_arguments(tool.input_schema, call.arguments)
+    return CheckedCall(owner.connector, account, tool, call.arguments)
+
+
+def _check_policy(owner: ConnectorView, row: int, call: PreparedCall) -> None:
+    name = call.name
+    if refusal := owner.policy.refusal(row):
+        code: CallCode = "READ_ONLY" if refusal is Refusal.WRITES else "TOOL_NOT_ENABLED"
+        raise CallError(code, f"{name} cannot be run: {refusal.value}.")
+    if not owner.connector.has_server:
+        raise CallError("SEARCH_ONLY", f"{name} is listed here only to be found. Run it where that server is set up.")
+    if (call.only_reads or call.on_every_account) and not owner.policy.is_read_only(row):
+        mend = "Run it with toolbay_call, on one account." if call.only_reads else "Run it on one account."
+        raise CallError("READ_ONLY", f"{name} is not marked as read-only. {mend}")
+
+
+def _check_arguments(schema: JsonObject, arguments: JsonObject) -> None:
+    try:
+        json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        raise CallError(
+            "INVALID_ARGUMENTS", "arguments holds a number or a character that JSON cannot carry."
+        ) from None
+    if fault := find_fault(schema, arguments):
+        shown = json.dumps(schema, ensure_ascii=False)[:_SCHEMA_CHARACTERS]
+        raise CallError("INVALID_ARGUMENTS", f"{fault}. The tool's inputSchema: {shown}")

@@ -1,0 +1,56 @@
+"""The first stage of a call: finding the connector, the account and the version of the tool that it means."""
+
+from dataclasses import replace
+
+from toolbay.domain.accounts import EVERY_ACCOUNT, Account
+from toolbay.domain.calls import Call, PreparedCall
+from toolbay.domain.errors import CallError
+from toolbay.domain.keys import Caller
+from toolbay.domain.site import Site
+from toolbay.domain.views import ConnectorView, View
+from toolbay.services.calls import resolve
+from toolbay.services.catalog.views import poll_for_first_snapshot, tool_at
+from toolbay.services.gateway import Gateway
+
+
+def find_connector(gateway: Gateway, caller: Caller, site: Site, given: Call) -> tuple[View, ConnectorView, Call]:
+    """An agent often calls just after an account was connected, so this waits a little for a first snapshot."""
+    for view in poll_for_first_snapshot(gateway, caller):
+        owner = resolve.find_owner(site, view, given.name)
+        call = _with_account_apart(gateway, view, owner, given) if given.account_is_an_argument else given
+        if not _awaits_first_sync(owner, call.account):
+            break
+    return view, owner, call
+
+
+def prepare(gateway: Gateway, site: Site, view: View, account: Account, call: Call) -> PreparedCall:
+    row = resolve.find_row(gateway, site, view, view.connectors[account.key], account, call.name)
+    return PreparedCall(
+        name=call.name,
+        connection_key=account.key,
+        account_id=account.id,
+        tool_name=view.tool_table.names[row],
+        tool_version=view.tool_table.versions[row],
+        arguments=call.arguments,
+        only_reads=call.only_reads,
+        on_every_account=call.account == EVERY_ACCOUNT,
+    )
+
+
+def _with_account_apart(gateway: Gateway, view: View, owner: ConnectorView, call: Call) -> Call:
+    """The gateway's own argument is never sent upstream."""
+    row = view.row_named(owner, owner.rows, call.name)
+    name = "account" if row is None else tool_at(gateway, view, row).account_argument
+    arguments = dict(call.arguments)
+    given = [value for each in (name, "toolbay_account") if (value := arguments.pop(each, None)) is not None]
+    if len(given) > 1 or not all(isinstance(value, str) for value in given):
+        raise CallError("INVALID_ARGUMENTS", f"arguments.{name} must be given once, as an account's id or label.")
+    return replace(call, arguments=arguments, account=given[0] if given else None)
+
+
+def _awaits_first_sync(owner: ConnectorView, wanted: str | None) -> bool:
+    def is_meant(account: Account) -> bool:
+        return wanted in (EVERY_ACCOUNT, account.id, account.label) if wanted else account is owner.default
+
+    has_server = owner.connector.has_server
+    return any(is_meant(each) and (has_server or each.snapshots) for each in owner.syncing_accounts)

@@ -1,0 +1,37 @@
+"""What each kind of connector must be able to do. `upstreams.py` says which driver a kind has."""
+
+from dataclasses import dataclass
+from typing import NoReturn, Protocol
+
+from toolbay.domain.results import ToolResult
+from toolbay.domain.tools import JsonObject, Tool
+from toolbay.upstream.errors import UpstreamError
+from toolbay.upstream.targets import Listing, Target
+
+
+class Driver(Protocol):
+    """Every method blocks, and any thread may call it. Every failure of a server is an `UpstreamError`."""
+
+    def list_tools(self, target: Target, timeout: float | None) -> Listing:
+        """A `timeout` is in seconds, and covers all that a method does. None leaves it to the driver."""
+
+    def call_tool(self, target: Target, tool: Tool, arguments: JsonObject, timeout: float) -> ToolResult: ...
+
+    def disconnect(self, identity: str) -> None:
+        """End an account's connection or process, once the calls that are under way have finished."""
+
+
+@dataclass(frozen=True, slots=True)
+class NoServer:
+    """The driver of a kind whose tools this gateway cannot reach."""
+
+    reason: str
+
+    def list_tools(self, target: Target, timeout: float | None) -> NoReturn:
+        raise UpstreamError(self.reason)
+
+    def call_tool(self, target: Target, tool: Tool, arguments: JsonObject, timeout: float) -> NoReturn:
+        raise UpstreamError(self.reason)
+
+    def disconnect(self, identity: str) -> None:
+        """There is no connection."""

@@ -1,0 +1,35 @@
+"""Lists and calls the tools of any connector, through the driver of its kind."""
+
+from toolbay.domain.connectors import Kind
+from toolbay.domain.results import ToolResult
+from toolbay.domain.tools import JsonObject, Tool
+from toolbay.upstream.driver import Driver, NoServer
+from toolbay.upstream.mcp.drivers import RemoteDriver, StdioDriver
+from toolbay.upstream.net.guard import Guard
+from toolbay.upstream.net.network import Network
+from toolbay.upstream.targets import Listing, Target
+
+_NO_COMMANDS = NoServer("This gateway does not start commands. Only one on your own machine does.")
+
+
+class Upstreams:
+    def __init__(self, guard: Guard, *, stdio: bool) -> None:
+        self.network = Network(guard)
+        self._drivers: dict[Kind, Driver] = {
+            "remote": RemoteDriver(self.network),
+            "stdio": StdioDriver(self.network) if stdio else _NO_COMMANDS,
+            "search_only": NoServer("A search-only connector has no server."),
+        }
+
+    def list_tools(self, target: Target, timeout: float | None = None) -> Listing:
+        return self._drivers[target.connector.kind].list_tools(target, timeout)
+
+    def call_tool(self, target: Target, tool: Tool, arguments: JsonObject, timeout: float) -> ToolResult:
+        return self._drivers[target.connector.kind].call_tool(target, tool, arguments, timeout)
+
+    def disconnect(self, identity: str) -> None:
+        for driver in self._drivers.values():
+            driver.disconnect(identity)
+
+    def close(self) -> None:
+        self.network.close()
