@@ -1,11 +1,16 @@
 import time
+from typing import get_args, get_type_hints
 
 import httpx2
 import pytest
+from pydantic.alias_generators import to_camel
+from typing_extensions import is_typeddict
 
+import toolbay.client
 from tests.parts.upstream import tool
 from toolbay.client import Client
 from toolbay.domain import errors
+from toolbay.domain.connectors import SETTINGS
 
 
 @pytest.fixture(autouse=True)
@@ -108,3 +113,28 @@ def test_a_key_that_is_no_header_is_refused_and_not_shown():
     with pytest.raises(errors.BadRequest) as refused:
         Client(api_key="s3cret\nmore")
     assert "s3cret" not in str(refused.value)
+
+
+def test_the_type_of_every_answer_and_of_its_parts_can_be_imported_from_the_client():
+    def answers_in(annotation):
+        if is_typeddict(annotation):
+            yield annotation
+        for part in get_type_hints(annotation).values() if is_typeddict(annotation) else get_args(annotation):
+            yield from answers_in(part)
+
+    methods = [method for name, method in vars(Client).items() if not name.startswith("_")]
+    used = {answer for method in methods for hint in get_type_hints(method).values() for answer in answers_in(hint)}
+    assert {toolbay.client.SearchAnswer, toolbay.client.ToolHit} <= used
+    assert used <= {getattr(toolbay.client, name) for name in toolbay.client.__all__}
+
+
+def test_the_clients_types_name_every_setting_of_a_connector():
+    """A type checker needs them spelled out, so they alone do not follow from the settings' one definition."""
+    settings = set(map(to_camel, SETTINGS))
+    assert toolbay.client.ConnectorSettings.__annotations__.keys() == settings
+    assert toolbay.client.ConnectorAnswer.__annotations__.keys() == settings | {
+        "connectionKey",
+        "kind",
+        "status",
+        "sync",
+    }

@@ -107,7 +107,7 @@ class Importer:
         from toolbay.services.connectors import configure
         from toolbay.services.identity import authentication
         from toolbay.web import wire
-        from toolbay.web.management.connectors import ConnectorBody
+        from toolbay.web.management.connector_settings import ConnectorBody
 
         assert self.target.folder
         gateway = self.target.folder.gateway

@@ -10,9 +10,7 @@ from toolbay.domain.errors import Forbidden, Unavailable
 from toolbay_cli import terminal
 
 if TYPE_CHECKING:
-    from toolbay.client import Client
-    from toolbay.web.management.accounts import AccountDetail
-    from toolbay.web.management.connectors import ConnectorAnswer
+    from toolbay.client import AccountDetail, Client, ConnectorAnswer
     from toolbay_cli.target import Target
 
 _SYNC_SECONDS = 180  # the gateway gives a command two minutes to start

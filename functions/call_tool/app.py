@@ -2,9 +2,10 @@
 
 from aws_lambda_powertools.event_handler import Response
 
+from toolbay.answers import Failed, Succeeded
 from toolbay.services.calls import large_results
 from toolbay.web.api import Api
-from toolbay.web.calls import CallBody, Failed, Succeeded, answer_call
+from toolbay.web.calls import CallBody, answer_call
 from toolbay.web.requests import Request
 
 handler = Api()

@@ -3,10 +3,11 @@
 from aws_lambda_powertools.event_handler import Response
 from typing_extensions import TypedDict
 
+from toolbay.answers import ListingAnswer
 from toolbay.domain.errors import NotFound
 from toolbay.providers.icons import icon
 from toolbay.web.api import Api
-from toolbay.web.listing import ListingAnswer, answer_listing
+from toolbay.web.listing import answer_listing
 from toolbay.web.requests import Request, Visit
 
 handler = Api()

@@ -3,9 +3,10 @@
 from toolbay.startup import starting_up
 
 with starting_up():
+    from toolbay.answers import SearchAnswer
     from toolbay.web.api import Api
     from toolbay.web.requests import Request
-    from toolbay.web.search import SearchAnswer, SearchQuery, answer_search
+    from toolbay.web.search import SearchQuery, answer_search
 
 handler = Api()
 

@@ -13,7 +13,7 @@ DIALECTS = {"current": CURRENT, "legacy": LEGACY, "sse": SSE}
 
 
 def target(url=None, *, dialect=None, identity="p/g/a", secrets=None, session=None, grants=None, **settings):
-    connector = Connector("crm", "g", "CRM", "crm", url=url, **settings)
+    connector = Connector("crm", "g", display_name="CRM", provider_id="crm", url=url, **settings)
     secrets = {"Authorization": f"Bearer {TOKEN}"} if secrets is None else secrets
     return Target(identity, connector, secrets, dialect, session, grants)
 

@@ -9,7 +9,7 @@ import pytest
 from tests.parts.gateway import CONNECTORS, embedded_bay
 from tests.parts.upstream import Upstream, text, tool
 from toolbay.domain import limits
-from toolbay.web.mcp.gateway_tools import TOOLS
+from toolbay.web.mcp.gateway_tools import BY_NAME
 from tools.openapi import routes
 
 KEY = f"{CONNECTORS}/{{connectionKey}}"
@@ -126,7 +126,7 @@ def new_world(tmp_path_factory):
 
 def test_every_route_and_tool_is_covered():
     assert {(route.method, route.path) for route in routes()} == ROUTES.keys() | WITHOUT_A_KEY
-    assert {each["name"] for each in TOOLS} == MCP_TOOLS.keys() - {"crm_read"}
+    assert BY_NAME.keys() == MCP_TOOLS.keys() - {"crm_read"}
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=" ".join)

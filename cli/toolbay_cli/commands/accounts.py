@@ -12,7 +12,7 @@ from toolbay_cli.options import AsUser, Data, Json, Key, Yes
 from toolbay_cli.target import open_target
 
 if TYPE_CHECKING:
-    from toolbay.web.management.accounts import AccountDetail
+    from toolbay.client import AccountDetail
 
 app = options.group("accounts", "List, add, change and remove a connector's accounts.")
 

@@ -13,8 +13,7 @@ from toolbay_cli.options import AsUser, Data, DropAccounts, Json, Key, Yes
 from toolbay_cli.target import open_target
 
 if TYPE_CHECKING:
-    from toolbay.web.management.accounts import AccountDetail
-    from toolbay.web.management.connectors import ConnectorAnswer
+    from toolbay.client import AccountDetail, ConnectorAnswer
 
 app = options.group("connectors", "List, add, change and remove connectors.")
 top = typer.Typer()

@@ -16,7 +16,7 @@ from toolbay_cli.options import AsUser, Data, Json, Ranking
 from toolbay_cli.target import open_target
 
 if TYPE_CHECKING:
-    from toolbay.web.search import SearchAnswer, ToolHit
+    from toolbay.client import SearchAnswer, ToolHit
 
 app = typer.Typer()
 

@@ -1,30 +1,71 @@
 """A typed client of the REST API. Its answers are the API's own JSON, and its errors those of `domain.errors`."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, cast
+from typing import Any, Literal, Self, Unpack, cast
 from urllib.parse import quote
 
 import httpx2
 
+from toolbay.answers import (
+    AccountAnswer,
+    AccountDetail,
+    ActivityAnswer,
+    Change,
+    ConnectorAnswer,
+    ConnectorHit,
+    ConnectorSettings,
+    CreatedKey,
+    Failed,
+    KeyAnswer,
+    LinkAnswer,
+    ListedConnector,
+    OAuthAnswer,
+    ProjectAnswer,
+    SearchAnswer,
+    SnapshotAnswer,
+    Succeeded,
+    Suggestion,
+    SyncAnswer,
+    ToolHit,
+    UserAnswer,
+)
 from toolbay.domain import errors, limits, names
 from toolbay.domain.connectors import Auth, Protocol, Transport
+from toolbay.domain.keys import Role
 
-if TYPE_CHECKING:  # the handlers' own types, which cost nothing until a type checker asks
-    from toolbay.domain.keys import Role
-    from toolbay.web.calls import Failed, Succeeded
-    from toolbay.web.listing import AccountAnswer, ListedConnector
-    from toolbay.web.management.accounts import AccountDetail
-    from toolbay.web.management.changes import Change
-    from toolbay.web.management.connectors import ConnectorAnswer, SnapshotAnswer
-    from toolbay.web.management.keys import CreatedKey, KeyAnswer, LinkAnswer
-    from toolbay.web.management.project import ActivityAnswer, ProjectAnswer, UserAnswer
-    from toolbay.web.search import SearchAnswer, ToolHit
+__all__ = [
+    "DEFAULT_URL",
+    "AccountAnswer",
+    "AccountDetail",
+    "ActivityAnswer",
+    "Auth",
+    "Change",
+    "Client",
+    "ConnectorAnswer",
+    "ConnectorHit",
+    "ConnectorSettings",
+    "CreatedKey",
+    "Failed",
+    "KeyAnswer",
+    "LinkAnswer",
+    "ListedConnector",
+    "OAuthAnswer",
+    "ProjectAnswer",
+    "Protocol",
+    "Role",
+    "SearchAnswer",
+    "SnapshotAnswer",
+    "Succeeded",
+    "Suggestion",
+    "SyncAnswer",
+    "ToolHit",
+    "Transport",
+    "UserAnswer",
+]
 
 DEFAULT_URL = "http://127.0.0.1:8740"
 
@@ -33,25 +74,6 @@ _ERRORS = {kind.code: kind for kind in errors.ToolbayError.__subclasses__() if k
 _BUSY = (429, 503)
 _PAUSES = (0.5, 2, 4)
 _COMPRESS_FROM = 256 * limits.KIB
-
-
-class ConnectorSettings(TypedDict, total=False):
-    """As the API spells them, so that they can be copied from an answer. None stands for the default."""
-
-    url: str | None
-    auth: Auth | None
-    displayName: str | None
-    description: str | None
-    providerId: str | None
-    category: str | None
-    transport: Transport | None
-    protocol: Protocol | None
-    readOnly: bool | None
-    enabledTools: Sequence[str] | None
-    disabledTools: Sequence[str] | None
-    readOnlyTools: Sequence[str] | None
-    reviewChanges: bool | None
-    oauth: Mapping[str, Any] | None
 
 
 class Client:

@@ -9,6 +9,7 @@ from toolbay.domain.snapshots import Snapshot
 from toolbay.domain.tools import Tool
 
 ChangeKind = Literal["added", "changed", "removed"]
+ReviewStatus = Literal["applied", "held", "approved", "superseded"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """A connector: one MCP server in a project."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Literal
 
 Auth = Literal["none", "headers", "oauth"]
@@ -29,27 +29,42 @@ class OAuthClient:
     issuer: str | None = None  # the authorization server of its first sign-in, and the only one that gets the secret
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Configuration:
+    """What an admin sets on a connector. The API's body and answer, and the defaults, all follow from these fields."""
+
+    url: str | None = field(default=None, metadata={"description": "Without one, it is search-only."})
+    auth: Auth = "none"
+    display_name: str
+    description: str = ""
+    provider_id: str
+    category: str = "other"
+    transport: Transport = "auto"
+    protocol: Protocol = field(
+        default="auto", metadata={"description": "Pins the MCP revision. `legacy` is any with a handshake."}
+    )
+    read_only: bool = False
+    enabled_tools: tuple[str, ...] | None = field(
+        default=None, metadata={"description": "When given, all other tools are off."}
+    )
+    disabled_tools: tuple[str, ...] = ()
+    read_only_tools: tuple[str, ...] = field(
+        default=(), metadata={"description": "Tools that count as read-only, whatever the server says."}
+    )
+    review_changes: bool = False
+    oauth: OAuthClient | None = None
+
+
+SETTINGS = {setting.name: setting for setting in fields(Configuration)}
+
+
 @dataclass(frozen=True, slots=True)
-class Connector:
+class Connector(Configuration):
     key: str
     # Accounts and index rows belong to a generation, not to the key. So deleting a connector is one write, a key
     # that is used again starts clean, and a credential can never follow a connector to a new address.
     generation: str
-    display_name: str
-    provider_id: str
-    description: str = ""
-    category: str = "other"
-    url: str | None = None
     command: Command | None = None
-    auth: Auth = "none"
-    oauth: OAuthClient | None = None
-    transport: Transport = "auto"
-    protocol: Protocol = "auto"
-    read_only: bool = False
-    enabled_tools: tuple[str, ...] | None = None
-    disabled_tools: tuple[str, ...] = ()
-    read_only_tools: tuple[str, ...] = ()
-    review_changes: bool = False
     approvals: str | None = None  # digest of the stored set of tool versions that passed review
     latest_snapshot: str | None = None
     latest_tool_count: int = 0

@@ -1,6 +1,9 @@
 """The records that say which stored blobs are a project's index."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Method = Literal["bm25", "hybrid"]  # of ranking; the second needs the vectors too
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,6 +81,13 @@ class View:
     def owner_of(self, row: int) -> ConnectorView:
         return self.connectors[self.tool_table.key(row)]
 
+    def callable_rows(self, start: tuple[str, str] = ("", "")) -> Iterator[tuple[ConnectorView, int]]:
+        """In order of key and then name, from `start` on."""
+        tool_names = self.tool_table.names
+        for key, owner in self.connectors.items():
+            if key >= start[0] and owner.connector.has_server:
+                yield from ((owner, row) for row in owner.rows if key > start[0] or tool_names[row] >= start[1])
+
     def snapshot_holding(self, row: int) -> str:
         name = self.tool_table.names[row]
         return next(

@@ -1,14 +1,14 @@
 """Calling a tool over REST."""
 
-from typing import Any, Literal, NotRequired, cast
+from typing import Any, cast
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
+from toolbay.answers import Failed, Succeeded
 from toolbay.domain import names
 from toolbay.domain.accounts import EVERY_ACCOUNT
 from toolbay.domain.calls import Call
-from toolbay.domain.errors import CallCode, CallError
+from toolbay.domain.errors import CallError
 from toolbay.domain.results import as_outcome
 from toolbay.services.calls import large_results
 from toolbay.services.calls.run import CallAnswer, call_tool
@@ -24,26 +24,6 @@ class CallBody(Body):
     account: str | None = Field(
         None, max_length=1000, description='An account\'s id or label. "*" runs a read-only tool on all of them.'
     )
-
-
-class _Ended(TypedDict, total=False):
-    accountLabel: str
-    structuredContent: Any
-    resultUrl: str
-
-
-class Succeeded(_Ended):
-    ok: Literal[True]
-    account: str
-    content: list[dict[str, Any]]
-
-
-class Failed(_Ended):
-    ok: Literal[False]
-    code: CallCode
-    message: str
-    account: NotRequired[str]
-    content: NotRequired[list[dict[str, Any]]]
 
 
 def run_call(request: Request, call: Call) -> CallAnswer:

@@ -1,40 +1,13 @@
 """Connector listing on the wire, for REST and MCP alike."""
 
-from typing_extensions import TypedDict
-
+from toolbay.answers import AccountAnswer, ListedConnector, ListingAnswer
 from toolbay.domain.accounts import Account
 from toolbay.domain.site import Site
-from toolbay.domain.views import Status
 from toolbay.services.catalog.listing import Listed, listing_of
 from toolbay.services.catalog.views import view_of
 from toolbay.web.requests import Request
 
 _CONNECTOR_BYTES = 1200  # roughly, in memory
-
-
-class AccountAnswer(TypedDict):
-    id: str
-    label: str
-    isDefault: bool
-
-
-class ListedConnector(TypedDict):
-    id: str
-    name: str
-    icon: str
-    category: str
-    toolCount: int
-    connected: bool
-    accountCount: int
-    accounts: list[AccountAnswer]
-    inactiveAccounts: list[AccountAnswer]
-    providerId: str
-    status: Status
-    connectUrl: str
-
-
-class ListingAnswer(TypedDict):
-    connectors: list[ListedConnector]
 
 
 def answer_listing(request: Request) -> ListingAnswer:

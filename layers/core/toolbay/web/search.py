@@ -1,14 +1,15 @@
 """Tool search on the wire, for REST and MCP alike."""
 
-from typing import TYPE_CHECKING, Any, Literal, NotRequired
+from typing import TYPE_CHECKING
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
+from toolbay.answers import ConnectorHit, SearchAnswer, Suggestion, ToolHit
 from toolbay.domain import limits, names
+from toolbay.domain.publication import Method
 from toolbay.domain.site import Site
-from toolbay.domain.views import ConnectorView, Status, View
-from toolbay.services.search.tool_search import Hit, Method, Search, search
+from toolbay.domain.views import ConnectorView, View
+from toolbay.services.search.tool_search import Hit, Search, search
 from toolbay.web.requests import Request
 from toolbay.web.wire import Flag, Query
 
@@ -33,43 +34,6 @@ class SearchQuery(Query):
     )
     ranking: Method = Field("bm25", description="bm25 matches words. hybrid matches meaning too.")
     suggest: Flag = Field(False, description="Also name connectors that fit the query but are not connected yet.")
-
-
-class ToolHit(TypedDict):
-    connectionKey: str
-    toolName: str
-    name: str
-    providerId: str
-    displayName: str
-    isReadOnly: bool
-    callable: bool
-    description: str
-    score: float
-    inputSchema: NotRequired[dict[str, Any]]
-
-
-class ConnectorHit(TypedDict):
-    connectionKey: str
-    displayName: str
-    providerId: str
-    toolCount: int
-
-
-class Suggestion(TypedDict):
-    connectionKey: str
-    displayName: str
-    status: Status
-    connectUrl: str
-
-
-class SearchAnswer(TypedDict):
-    kind: Literal["connectors", "tools"]
-    total: int
-    connectors: list[ConnectorHit]
-    tools: list[ToolHit]
-    ranking: Method
-    suggestions: NotRequired[list[Suggestion]]
-    hint: NotRequired[str]
 
 
 def answer_search(request: Request, asked: SearchQuery) -> SearchAnswer:

@@ -42,7 +42,6 @@ Flag = Annotated[bool, BeforeValidator(_flag)]
 Word = Annotated[str, Field(min_length=1, max_length=2048)]
 Line = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_one_line)]
 UserName = Annotated[str, Field(min_length=1, max_length=USER_CHARACTERS), AfterValidator(_one_line)]
-Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 
 
 class Paging(Query):

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from toolbay.domain import limits
-from toolbay.domain.changes import ToolChange, Transition, compare
+from toolbay.domain.changes import ReviewStatus, ToolChange, Transition, compare
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import BadRequest, Conflict, NotFound
 from toolbay.domain.keys import Caller
@@ -19,8 +18,6 @@ from toolbay.storage.archive import approvals_blob
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
 from toolbay.storage.records import Page, retry_races
-
-ReviewStatus = Literal["applied", "held", "approved", "superseded"]
 
 _PAGE_CHARACTERS = 400 * limits.KIB  # twice this, escaped at its worst, still fits Lambda's answer
 _TRANSITIONS_AT_ONCE = 20

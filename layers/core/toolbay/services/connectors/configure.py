@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from toolbay.domain import limits, names
 from toolbay.domain.accounts import Account
-from toolbay.domain.connectors import Auth, Command, Connector, OAuthClient, Protocol, Transport
+from toolbay.domain.connectors import SETTINGS, Command, Connector, OAuthClient
 from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import Job, RefreshConnector, SweepProject
@@ -39,27 +39,11 @@ class Launch:
     environment: Mapping[str, str] = field(repr=False)
 
 
-class ConnectorSettings(TypedDict, total=False):
-    """What an admin sets. None stands for the default."""
-
-    url: str | None
-    auth: Auth | None
-    display_name: str | None
-    description: str | None
-    provider_id: str | None
-    category: str | None
-    transport: Transport | None
-    protocol: Protocol | None
-    read_only: bool | None
-    enabled_tools: tuple[str, ...] | None
-    disabled_tools: tuple[str, ...] | None
-    read_only_tools: tuple[str, ...] | None
-    review_changes: bool | None
-    oauth: OAuthSettings | None
-
+# Values by the names in `SETTINGS`. None stands for the default, and `oauth` is an `OAuthSettings`.
+GivenSettings = Mapping[str, Any]
 
 _DEFAULTS = {each.name: each.default for each in fields(Connector) if each.default is not MISSING}
-_ALL_DEFAULT: ConnectorSettings = dict.fromkeys(ConnectorSettings.__annotations__)  # type: ignore[assignment]
+_ALL_DEFAULT = dict.fromkeys(SETTINGS)
 _OF_ONE_GENERATION = {name: _DEFAULTS[name] for name in _DEFAULTS if name.startswith(("latest_", "approvals"))}
 
 
@@ -67,23 +51,23 @@ def put_connector(
     gateway: Gateway,
     caller: Caller,
     key: str,
-    settings: ConnectorSettings,
+    settings: GivenSettings,
     *,
     drop_accounts: bool = False,
     launch: Launch | None = None,
 ) -> Connector:
     """Creates or replaces. Only the local command line gives a `launch`: no route may start a program."""
     caller.must_be_manager()
-    return _save(gateway, caller, key, _ALL_DEFAULT | settings, "put", drop_accounts=drop_accounts, launch=launch)
+    return _save(gateway, caller, key, {**_ALL_DEFAULT, **settings}, "put", drop_accounts=drop_accounts, launch=launch)
 
 
-def create_connector(gateway: Gateway, caller: Caller, key: str, settings: ConnectorSettings) -> Connector:
+def create_connector(gateway: Gateway, caller: Caller, key: str, settings: GivenSettings) -> Connector:
     caller.must_be_manager()
-    return _save(gateway, caller, key, _ALL_DEFAULT | settings, "create")
+    return _save(gateway, caller, key, {**_ALL_DEFAULT, **settings}, "create")
 
 
 def patch_connector(
-    gateway: Gateway, caller: Caller, key: str, settings: ConnectorSettings, *, drop_accounts: bool = False
+    gateway: Gateway, caller: Caller, key: str, settings: GivenSettings, *, drop_accounts: bool = False
 ) -> Connector:
     caller.must_be_manager()
     return _save(gateway, caller, key, settings, "patch", drop_accounts=drop_accounts)
@@ -93,8 +77,8 @@ def add_provider(gateway: Gateway, caller: Caller, provider_id: str) -> Connecto
     """Add a built-in provider, which any member may do. If a connector has its key already, return that."""
     caller.must_be_writer()
     provider = providers()[provider_id]
-    settings: ConnectorSettings = {"url": provider.url, "auth": provider.auth, "transport": provider.transport}
-    return _save(gateway, caller, provider.id, _ALL_DEFAULT | settings, "ensure")
+    settings = {"url": provider.url, "auth": provider.auth, "transport": provider.transport}
+    return _save(gateway, caller, provider.id, {**_ALL_DEFAULT, **settings}, "ensure")
 
 
 @retry_races
@@ -126,7 +110,7 @@ def _save(
     gateway: Gateway,
     caller: Caller,
     key: str,
-    settings: ConnectorSettings,
+    settings: GivenSettings,
     how: Literal["put", "patch", "create", "ensure"],
     *,
     drop_accounts: bool = False,
@@ -163,19 +147,18 @@ def _save(
     return after
 
 
-def _with_settings(connector: Connector, settings: ConnectorSettings, launch: Launch | None) -> Connector:
-    given: dict[str, Any] = dict(settings)
-    provider_id = given.get("provider_id", connector.provider_id) or connector.key
+def _with_settings(connector: Connector, settings: GivenSettings, launch: Launch | None) -> Connector:
+    provider_id = settings.get("provider_id", connector.provider_id) or connector.key
     defaults = _DEFAULTS | {"provider_id": provider_id, "display_name": connector.key}
     if known := providers().get(provider_id):
         defaults |= {"display_name": known.name, "category": known.category, "description": known.description}
     changes: dict[str, Any] = {
-        name: defaults[name] if value is None or name == "oauth" else value for name, value in given.items()
+        name: defaults[name] if value is None or name == "oauth" else value for name, value in settings.items()
     }
     return replace(connector, **changes, command=launch.command if launch else connector.command)
 
 
-def _check(gateway: Gateway, connector: Connector, settings: ConnectorSettings) -> None:
+def _check(gateway: Gateway, connector: Connector, settings: GivenSettings) -> None:
     if connector.command and (connector.url or connector.takes_credentials):
         raise Conflict("This connector runs a local command, so it takes no url or auth. Delete it first.")
     if connector.url is None and connector.takes_credentials:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from toolbay.domain import names
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller
+from toolbay.domain.publication import Method
 from toolbay.domain.tools import JsonObject
 from toolbay.domain.views import ConnectorView, View, ViewInputs
 from toolbay.search import bm25
@@ -16,8 +17,6 @@ from toolbay.services.catalog.published import LoadedIndex
 from toolbay.services.catalog.view_inputs import inputs_of
 from toolbay.services.catalog.views import tool_at, view_over
 from toolbay.services.gateway import Gateway
-
-Method = Literal["bm25", "hybrid"]
 
 _HOW_TO_TURN_ON = (
     "ranking=hybrid needs semantic search, which is off. On AWS, deploy with an EmbeddingModel. "

@@ -5,13 +5,13 @@ from typing import Any
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller
 from toolbay.services.connectors import configure, oauth_connect, status
-from toolbay.services.connectors.configure import ConnectorSettings
+from toolbay.services.connectors.configure import GivenSettings
 from toolbay.web import wire
 from toolbay.web.dashboard.connector import CONNECTOR, subject_of
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address, connector_path
-from toolbay.web.management.connectors import ConnectorBody
+from toolbay.web.management.connector_settings import ConnectorBody
 
 pages = Pages()
 
@@ -74,11 +74,11 @@ def _server(page: Page) -> dict[str, str]:
     return {"url": page.field("url"), "auth": page.field("auth")}
 
 
-def _settings(page: Page, *texts: str, **others: Any) -> ConnectorSettings:
+def _settings(page: Page, *texts: str, **others: Any) -> GivenSettings:
     """Checked as the API checks them. A text that was left blank goes back to its default."""
     return wire.parse(ConnectorBody, {name: page.field(name) or None for name in texts} | others).settings()
 
 
-def _save(page: Page, key: str, settings: ConnectorSettings, *, drop_accounts: bool = False) -> Answer:
+def _save(page: Page, key: str, settings: GivenSettings, *, drop_accounts: bool = False) -> Answer:
     configure.patch_connector(page.gateway, page.caller, key, settings, drop_accounts=drop_accounts)
     return redirect(address(connector_path(key, "settings"), done="settings"))

@@ -1,14 +1,14 @@
 """Routes for a connector's accounts."""
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
+from toolbay.answers import AccountAnswer, AccountDetail, Accounts
 from toolbay.domain.accounts import Account
 from toolbay.domain.keys import Caller
 from toolbay.services.connectors import accounts, status
 from toolbay.web.api import Api
-from toolbay.web.listing import AccountAnswer, account_answer
-from toolbay.web.management.connectors import CONNECTOR, SyncAnswer, sync_answer
+from toolbay.web.listing import account_answer
+from toolbay.web.management.connectors import CONNECTOR, sync_answer
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Line, Paging
 
@@ -27,18 +27,6 @@ class AccountChanges(Body):
     label: Line | None = None
     is_default: bool | None = None
     headers: dict[str, str] | None = Field(None, repr=False)
-
-
-class AccountDetail(AccountAnswer):
-    user: str | None
-    shared: bool
-    active: bool
-    sync: SyncAnswer
-
-
-class Accounts(TypedDict):
-    accounts: list[AccountDetail]
-    nextCursor: str | None
 
 
 @api.route("POST", f"{CONNECTOR}/accounts", "accounts.create", status=201, needs=Caller.must_be_writer)

@@ -1,15 +1,14 @@
 """Routes for change review."""
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
-from toolbay.domain.changes import ChangeKind
+from toolbay.answers import Approved, Change, Changes
 from toolbay.domain.keys import Caller
 from toolbay.services.connectors import change_review
 from toolbay.web.api import Api
 from toolbay.web.management.connectors import CONNECTOR
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, Flag, Paging, Time, Word, iso
+from toolbay.web.wire import Body, Flag, Paging, Word, iso
 
 api = Api()
 
@@ -21,25 +20,6 @@ class ChangesQuery(Paging):
 class Approval(Body):
     tool_name: Word
     hash: Word = Field(description="Of the version that was seen, as the list of changes gives it.")
-
-
-class Change(TypedDict):
-    toolName: str
-    kind: ChangeKind
-    hash: str
-    status: change_review.ReviewStatus
-    at: Time
-    diff: str
-
-
-class Changes(TypedDict):
-    changes: list[Change]
-    nextCursor: str | None
-
-
-class Approved(TypedDict):
-    toolName: str
-    hash: str
 
 
 @api.route("GET", f"{CONNECTOR}/changes", "changes.list", needs=Caller.must_be_admin)

@@ -1,15 +1,15 @@
 """Routes for keys and sign-in links."""
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
+from toolbay.answers import CreatedKey, KeyAnswer, Keys, LinkAnswer
 from toolbay.domain import names
 from toolbay.domain.keys import Caller, ConnectIntent, Key, Role
 from toolbay.services.identity import keys
 from toolbay.services.people import sessions
 from toolbay.web.api import Api
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, Line, Paging, Time, UserName, iso, iso_or_none
+from toolbay.web.wire import Body, Line, Paging, UserName, iso, iso_or_none
 
 api = Api()
 
@@ -29,30 +29,6 @@ class NewLink(Body):
     connection_key: str | None = Field(None, pattern=names.KEY_PATTERN)
     account_id: Line | None = Field(None, description="Sign this account in again, instead of adding one.")
     return_url: str | None = Field(None, max_length=2048)
-
-
-class KeyAnswer(TypedDict):
-    id: str
-    user: str
-    role: Role
-    readOnly: bool
-    name: str
-    createdAt: Time
-    expiresAt: Time | None
-
-
-class CreatedKey(KeyAnswer):
-    apiKey: str
-
-
-class Keys(TypedDict):
-    keys: list[KeyAnswer]
-    nextCursor: str | None
-
-
-class LinkAnswer(TypedDict):
-    url: str
-    expiresAt: Time
 
 
 @api.route("POST", "/v1/keys", "keys.create", status=201, needs=Caller.must_be_writer)

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
+from toolbay.answers import Activities, ActivityAnswer, ProjectAnswer, Users
 from toolbay.domain.keys import Caller
 from toolbay.domain.projects import Activity, Project
 from toolbay.services import activity
@@ -12,7 +12,7 @@ from toolbay.services.identity import projects
 from toolbay.services.people import users
 from toolbay.web.api import Api
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, Line, Paging, Query, Time, UserName, iso
+from toolbay.web.wire import Body, Line, Paging, Query, UserName, iso
 
 api = Api()
 
@@ -26,43 +26,6 @@ class ProjectBody(Body):
     public: bool | None = Field(None, description="Tool search answers without a key, over credential-free connectors.")
     catalog: bool | None = Field(None, description="The built-in providers are listed, and members may connect them.")
     return_origins: Annotated[list[Line], Field(max_length=100)] | None = None
-
-
-class ProjectAnswer(TypedDict):
-    projectId: str
-    name: str
-    public: bool
-    catalog: bool
-    returnOrigins: list[str]
-    indexing: bool
-
-
-class UserAnswer(TypedDict):
-    user: str
-
-
-class Users(TypedDict):
-    users: list[UserAnswer]
-    nextCursor: str | None
-
-
-class ActivityAnswer(TypedDict):
-    id: str
-    at: Time
-    user: str
-    action: str
-    keyId: str | None
-    actedBy: str | None
-    connectionKey: str | None
-    subject: str | None
-    accountId: str | None
-    outcome: str
-    durationMs: int | None
-
-
-class Activities(TypedDict):
-    activity: list[ActivityAnswer]
-    nextCursor: str | None
 
 
 @api.route("GET", "/v1/project", "project.get", needs=Caller.must_be_admin)

@@ -1,12 +1,26 @@
-"""The gateway's own tools, as a model reads them. The words are written for one that has never seen Toolbay."""
+"""The gateway's own tools. Their descriptions are written for a model that has never seen Toolbay."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
+from toolbay.domain.calls import Call
+from toolbay.domain.errors import BadRequest
+from toolbay.domain.results import ToolResult, fits_lambda, text_block
 from toolbay.domain.tools import JsonObject
-from toolbay.web.search import SearchQuery
-from toolbay.web.wire import Body, Query
+from toolbay.services.calls.run import CallAnswer
+from toolbay.services.search import tool_search
+from toolbay.web.calls import run_call
+from toolbay.web.listing import answer_listing
+from toolbay.web.mcp import tool_metadata
+from toolbay.web.requests import Request, check_project
+from toolbay.web.search import SearchQuery, answer_search
+from toolbay.web.wire import Body, Query, parse
+
+Run = Callable[[Request, JsonObject], ToolResult]
 
 INSTRUCTIONS = """\
 Toolbay gives you the tools of all the user's connected services, far more than are listed here. To use one:
@@ -61,59 +75,122 @@ def _schema(model: type[BaseModel], **defaults: object) -> JsonObject:
 
 _READS_HERE = {"readOnlyHint": True, "openWorldHint": False}
 
-TOOLS: list[JsonObject] = [
-    {
-        "name": "mcpgate_list_connectors",
-        "title": "List connectors",
-        "description": (
-            "List the services that this gateway can reach: whether each is connected, the user's accounts on it (id, "
-            "label, and which is the default), its number of tools, and the connectUrl where the user connects it."
-        ),
-        "inputSchema": _schema(NoArguments),
-        "annotations": _READS_HERE,
-    },
-    {
-        "name": "mcpgate_tool_metadata",
-        "title": "Describe tools' risk",
-        "description": (
-            "Give tools' titles, whether each reads, writes or deletes, and a phrase for an approval prompt. "
-            "It gives no schemas: toolbay_search does."
-        ),
-        "inputSchema": _schema(MetadataArguments),
-        "annotations": _READS_HERE,
-    },
-    {
-        "name": "toolbay_search",
-        "title": "Search tools",
-        "description": (
-            "Find a tool among those of all connected services. Start here. Give `query` a few words for one action, "
-            'such as "send message"; hits come best first, without their arguments. To get one tool\'s arguments, '
-            "search again with `namespace` = its connectionKey, `query` = its toolName and `includeInputSchema` = "
-            "true. Then run it with toolbay_read or toolbay_call. With only `namespace`, this lists that service's "
-            "tools, and with nothing, the services. `suggestions` are services that may fit, but that the user must "
-            "connect first."
-        ),
-        "inputSchema": _schema(SearchArguments, ranking=None, suggest=True),
-        "annotations": _READS_HERE,
-    },
-    {
-        "name": "toolbay_call",
-        "title": "Run a tool",
-        "description": (
-            "Run any tool that toolbay_search found, and get its own result. The tool may change or delete things. "
-            "For one whose isReadOnly is true, use toolbay_read instead."
-        ),
-        "inputSchema": _schema(CallArguments),
-        "annotations": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
-    },
-    {
-        "name": "toolbay_read",
-        "title": "Run a read-only tool",
-        "description": (
-            "Run a tool that toolbay_search found with isReadOnly true, and get its own result. It refuses every other "
-            'tool. With `account` = "*", it asks all the user\'s accounts on that service and labels each answer.'
-        ),
-        "inputSchema": _schema(ReadArguments),
-        "annotations": {"readOnlyHint": True, "openWorldHint": True},
-    },
-]
+
+class GatewayTool(NamedTuple):
+    definition: JsonObject
+    run: Run
+
+
+BY_NAME: dict[str, GatewayTool] = {}  # in the order in which they are listed
+
+
+def _tool(**definition: Any) -> Callable[[Run], Run]:
+    def register(run: Run) -> Run:
+        BY_NAME[definition["name"]] = GatewayTool(definition, run)
+        return run
+
+    return register
+
+
+@_tool(
+    name="mcpgate_list_connectors",
+    title="List connectors",
+    description=(
+        "List the services that this gateway can reach: whether each is connected, the user's accounts on it (id, "
+        "label, and which is the default), its number of tools, and the connectUrl where the user connects it."
+    ),
+    inputSchema=_schema(NoArguments),
+    annotations=_READS_HERE,
+)
+def _list_connectors(request: Request, _: JsonObject) -> ToolResult:
+    return _structured(answer_listing(request))
+
+
+@_tool(
+    name="mcpgate_tool_metadata",
+    title="Describe tools' risk",
+    description=(
+        "Give tools' titles, whether each reads, writes or deletes, and a phrase for an approval prompt. "
+        "It gives no schemas: toolbay_search does."
+    ),
+    inputSchema=_schema(MetadataArguments),
+    annotations=_READS_HERE,
+)
+def _tool_metadata(request: Request, arguments: JsonObject) -> ToolResult:
+    return _structured(tool_metadata.describe_tools(request, parse(MetadataArguments, arguments).tools))
+
+
+@_tool(
+    name="toolbay_search",
+    title="Search tools",
+    description=(
+        "Find a tool among those of all connected services. Start here. Give `query` a few words for one action, "
+        'such as "send message"; hits come best first, without their arguments. To get one tool\'s arguments, '
+        "search again with `namespace` = its connectionKey, `query` = its toolName and `includeInputSchema` = "
+        "true. Then run it with toolbay_read or toolbay_call. With only `namespace`, this lists that service's "
+        "tools, and with nothing, the services. `suggestions` are services that may fit, but that the user must "
+        "connect first."
+    ),
+    inputSchema=_schema(SearchArguments, ranking=None, suggest=True),
+    annotations=_READS_HERE,
+)
+def _search(request: Request, arguments: JsonObject) -> ToolResult:
+    check_project(request.caller, arguments.pop("projectId", None))
+    asked = parse(SearchArguments, {"ranking": tool_search.best_method(request.gateway), "suggest": True} | arguments)
+    return _structured(answer_search(request, asked))
+
+
+@_tool(
+    name="toolbay_call",
+    title="Run a tool",
+    description=(
+        "Run any tool that toolbay_search found, and get its own result. The tool may change or delete things. "
+        "For one whose isReadOnly is true, use toolbay_read instead."
+    ),
+    inputSchema=_schema(CallArguments),
+    annotations={"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
+)
+def _call(request: Request, arguments: JsonObject) -> ToolResult:
+    return _run(request, arguments, only_reads=False)
+
+
+@_tool(
+    name="toolbay_read",
+    title="Run a read-only tool",
+    description=(
+        "Run a tool that toolbay_search found with isReadOnly true, and get its own result. It refuses every other "
+        'tool. With `account` = "*", it asks all the user\'s accounts on that service and labels each answer.'
+    ),
+    inputSchema=_schema(ReadArguments),
+    annotations={"readOnlyHint": True, "openWorldHint": True},
+)
+def _read(request: Request, arguments: JsonObject) -> ToolResult:
+    return _run(request, arguments, only_reads=True)
+
+
+def _run(request: Request, arguments: JsonObject, *, only_reads: bool) -> ToolResult:
+    _check_shape(arguments)
+    asked = parse(CallArguments, arguments)
+    call = Call(asked.name.strip(), asked.arguments, request.call_deadline(), asked.account, only_reads)
+    return call_result(run_call(request, call))
+
+
+def _check_shape(arguments: JsonObject) -> None:
+    """The two mistakes that models make most."""
+    if isinstance(arguments.get("arguments"), str):
+        raise BadRequest('"arguments" must be an object, not a string of JSON.')
+    if stray := [field[:60] for field in arguments if field not in CallArguments.model_fields][:5]:
+        shape = '{"name": ..., "arguments": {...}, "account": ...}'
+        raise BadRequest(f'Put {", ".join(stray)} inside "arguments". A call has the shape {shape}.')
+
+
+def call_result(answer: CallAnswer) -> ToolResult:
+    return replace(answer.result, structured={"resultUrl": answer.result_url}) if answer.result_url else answer.result
+
+
+def _structured(answer: object) -> ToolResult:
+    data = to_json(answer)
+    result = ToolResult([text_block(data.decode())], answer)
+    if not fits_lambda(result, 3 * len(data)):  # once as it is, and once with every quote escaped
+        raise BadRequest("The answer is too large to send. Ask for less, with a lower `limit` or fewer `tools`.")
+    return result

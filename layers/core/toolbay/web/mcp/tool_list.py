@@ -2,7 +2,6 @@
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterator
 
 from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
@@ -11,7 +10,7 @@ from toolbay.domain import limits, names
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.results import encoded_size
 from toolbay.domain.tools import JsonObject, Tool
-from toolbay.domain.views import ConnectorView, View
+from toolbay.domain.views import ConnectorView
 from toolbay.services.catalog.views import tool_at, view_of
 from toolbay.web.mcp import gateway_tools
 from toolbay.web.requests import Request
@@ -23,24 +22,17 @@ _ENVELOPE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 def list_tools(request: Request, cursor: str | None, revision: str, with_connector_tools: bool) -> JsonObject:
     """Many clients read only the first page, so a page is as long as Lambda allows."""
     start = _read_cursor(cursor) if cursor else None
-    tools = [] if start else list(gateway_tools.TOOLS)
+    tools = [] if start else [each.definition for each in gateway_tools.BY_NAME.values()]
     if not with_connector_tools:
         return {"tools": tools}
     view = view_of(request.gateway, request.caller)
     size = encoded_size(tools)
-    for owner, row in callable_rows(view, start or ("", "")):
+    for owner, row in view.callable_rows(start or ("", "")):
         listed = _fit_for(revision, _listed(owner, tool_at(request.gateway, view, row), owner.policy.is_read_only(row)))
         if (size := size + encoded_size(listed)) > limits.ENCODED_ANSWER_BYTES:
             return {"tools": tools, "nextCursor": _cursor(owner.connector.key, view.tool_table.names[row])}
         tools.append(listed)
     return {"tools": tools}
-
-
-def callable_rows(view: View, start: tuple[str, str] = ("", "")) -> Iterator[tuple[ConnectorView, int]]:
-    """In order of key and then name, from `start` on."""
-    for key, owner in view.connectors.items():
-        if key >= start[0] and owner.connector.has_server:
-            yield from ((owner, row) for row in owner.rows if key > start[0] or view.tool_table.names[row] >= start[1])
 
 
 def tool_named(request: Request, name: str) -> Tool | None:

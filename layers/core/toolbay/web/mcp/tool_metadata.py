@@ -8,7 +8,6 @@ from toolbay.domain.errors import BadRequest
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.domain.views import ConnectorView
 from toolbay.services.catalog.views import tool_at, view_of
-from toolbay.web.mcp.tool_list import callable_rows
 from toolbay.web.requests import Request
 
 _MOST_SLOTS = 3
@@ -18,7 +17,7 @@ _WORD_BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 def describe_tools(request: Request, wanted: Sequence[str] | None) -> JsonObject:
     view = view_of(request.gateway, request.caller)
     if wanted is None:
-        rows = [row for _, row in callable_rows(view)]
+        rows = [row for _, row in view.callable_rows()]
     else:
         distinct = dict.fromkeys(wanted[: limits.TOOLS_PER_METADATA + 1])
         rows = [row for row in map(view.find, distinct) if row is not None]

@@ -1,0 +1,277 @@
+"""The JSON of the REST API, as types. The routes build these, and the Python client exports them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from toolbay.domain.changes import ChangeKind, ReviewStatus
+from toolbay.domain.connectors import Auth, Kind, Protocol, Transport
+from toolbay.domain.errors import CallCode
+from toolbay.domain.keys import Role
+from toolbay.domain.publication import Method
+from toolbay.domain.views import Status
+
+
+class _DateTime:
+    """Gives the OpenAPI document a string's format, without the client having to import pydantic."""
+
+    @staticmethod
+    def __get_pydantic_json_schema__(schema: object, describe: Any) -> Any:
+        return describe(schema) | {"format": "date-time"}
+
+
+Time = Annotated[str, _DateTime]
+
+
+# Listing and search.
+
+
+class AccountAnswer(TypedDict):
+    id: str
+    label: str
+    isDefault: bool
+
+
+class ListedConnector(TypedDict):
+    id: str
+    name: str
+    icon: str
+    category: str
+    toolCount: int
+    connected: bool
+    accountCount: int
+    accounts: list[AccountAnswer]
+    inactiveAccounts: list[AccountAnswer]
+    providerId: str
+    status: Status
+    connectUrl: str
+
+
+class ListingAnswer(TypedDict):
+    connectors: list[ListedConnector]
+
+
+class ToolHit(TypedDict):
+    connectionKey: str
+    toolName: str
+    name: str
+    providerId: str
+    displayName: str
+    isReadOnly: bool
+    callable: bool
+    description: str
+    score: float
+    inputSchema: NotRequired[dict[str, Any]]
+
+
+class ConnectorHit(TypedDict):
+    connectionKey: str
+    displayName: str
+    providerId: str
+    toolCount: int
+
+
+class Suggestion(TypedDict):
+    connectionKey: str
+    displayName: str
+    status: Status
+    connectUrl: str
+
+
+class SearchAnswer(TypedDict):
+    kind: Literal["connectors", "tools"]
+    total: int
+    connectors: list[ConnectorHit]
+    tools: list[ToolHit]
+    ranking: Method
+    suggestions: NotRequired[list[Suggestion]]
+    hint: NotRequired[str]
+
+
+# Calls.
+
+
+class _Ended(TypedDict, total=False):
+    accountLabel: str
+    structuredContent: Any
+    resultUrl: str
+
+
+class Succeeded(_Ended):
+    ok: Literal[True]
+    account: str
+    content: list[dict[str, Any]]
+
+
+class Failed(_Ended):
+    ok: Literal[False]
+    code: CallCode
+    message: str
+    account: NotRequired[str]
+    content: NotRequired[list[dict[str, Any]]]
+
+
+# Connectors.
+
+
+class SyncAnswer(TypedDict):
+    at: Time | None
+    error: str | None
+    unauthorized: bool
+    warnings: list[str]
+
+
+class OAuthAnswer(TypedDict):
+    clientId: str | None
+    hasClientSecret: bool
+    scopes: list[str]
+
+
+class ConnectorSettings(TypedDict, total=False):
+    """What a PUT or PATCH takes, spelled as in `ConnectorAnswer`. None stands for the default."""
+
+    url: str | None
+    auth: Auth | None
+    displayName: str | None
+    description: str | None
+    providerId: str | None
+    category: str | None
+    transport: Transport | None
+    protocol: Protocol | None
+    readOnly: bool | None
+    enabledTools: Sequence[str] | None
+    disabledTools: Sequence[str] | None
+    readOnlyTools: Sequence[str] | None
+    reviewChanges: bool | None
+    oauth: Mapping[str, Any] | None
+
+
+class ConnectorAnswer(TypedDict):
+    connectionKey: str
+    kind: Kind
+    url: str | None
+    auth: Auth
+    displayName: str
+    description: str
+    providerId: str
+    category: str
+    transport: Transport
+    protocol: Protocol
+    readOnly: bool
+    enabledTools: list[str] | None
+    disabledTools: list[str]
+    readOnlyTools: list[str]
+    reviewChanges: bool
+    oauth: OAuthAnswer | None
+    status: Status
+    sync: SyncAnswer
+
+
+class SnapshotAnswer(TypedDict):
+    toolCount: int
+    warnings: list[str]
+
+
+class Tools(TypedDict):
+    tools: list[dict[str, Any]]
+    nextCursor: str | None
+
+
+class Queued(TypedDict):
+    queued: bool
+
+
+class AccountDetail(AccountAnswer):
+    user: str | None
+    shared: bool
+    active: bool
+    sync: SyncAnswer
+
+
+class Accounts(TypedDict):
+    accounts: list[AccountDetail]
+    nextCursor: str | None
+
+
+class Change(TypedDict):
+    toolName: str
+    kind: ChangeKind
+    hash: str
+    status: ReviewStatus
+    at: Time
+    diff: str
+
+
+class Changes(TypedDict):
+    changes: list[Change]
+    nextCursor: str | None
+
+
+class Approved(TypedDict):
+    toolName: str
+    hash: str
+
+
+# The project and its people.
+
+
+class KeyAnswer(TypedDict):
+    id: str
+    user: str
+    role: Role
+    readOnly: bool
+    name: str
+    createdAt: Time
+    expiresAt: Time | None
+
+
+class CreatedKey(KeyAnswer):
+    apiKey: str
+
+
+class Keys(TypedDict):
+    keys: list[KeyAnswer]
+    nextCursor: str | None
+
+
+class LinkAnswer(TypedDict):
+    url: str
+    expiresAt: Time
+
+
+class ProjectAnswer(TypedDict):
+    projectId: str
+    name: str
+    public: bool
+    catalog: bool
+    returnOrigins: list[str]
+    indexing: bool
+
+
+class UserAnswer(TypedDict):
+    user: str
+
+
+class Users(TypedDict):
+    users: list[UserAnswer]
+    nextCursor: str | None
+
+
+class ActivityAnswer(TypedDict):
+    id: str
+    at: Time
+    user: str
+    action: str
+    keyId: str | None
+    actedBy: str | None
+    connectionKey: str | None
+    subject: str | None
+    accountId: str | None
+    outcome: str
+    durationMs: int | None
+
+
+class Activities(TypedDict):
+    activity: list[ActivityAnswer]
+    nextCursor: str | None
