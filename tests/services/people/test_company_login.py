@@ -21,7 +21,7 @@ from toolbay.domain.errors import ToolbayError
 from toolbay.services.identity import authentication
 from toolbay.settings import Settings
 from toolbay.upstream.net.guard import Guard
-from toolbay.upstream.oauth import identity_provider
+from toolbay.upstream.oauth import oidc_client
 
 KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))
 PUBLIC = jwt.algorithms.RSAAlgorithm.to_jwk(KEY.public_key(), as_dict=True) | {"kid": "one"}
@@ -306,7 +306,7 @@ def test_an_admin_by_claim_keeps_nothing_of_that_role_past_their_session(visit, 
 def test_a_provider_at_fault_gives_a_plain_reason(visit, admin, provider, monkeypatch, path, fault, status, reason):
     browser = visit()
     back = callback(provider, leave(browser))
-    monkeypatch.setattr(identity_provider, "_SECONDS", 0.3 if fault == "hang" else 15)
+    monkeypatch.setattr(oidc_client, "_SECONDS", 0.3 if fault == "hang" else 15)
     provider.fault = lambda request: fault if request.path == path else None
     assert reason in refusal(browser, admin, browser.get(back), status)
 

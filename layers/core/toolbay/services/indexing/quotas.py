@@ -6,8 +6,8 @@ from dataclasses import replace
 from toolbay.domain.accounts import Account
 from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.publication import Publication
-from toolbay.domain.quota import Quota
 from toolbay.domain.snapshots import Snapshot, TooManyTools
+from toolbay.domain.tool_quota import Quota
 from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ToolTable
 from toolbay.services import jobs
 from toolbay.services.catalog import published

@@ -22,7 +22,7 @@ from toolbay.storage.layout import Layout
 from toolbay.storage.records import retry_races
 from toolbay.storage.sign_in_layout import attempt_slot
 from toolbay.upstream.errors import SignInDenied, UpstreamError
-from toolbay.upstream.oauth.identity_provider import Answer, Attempt, Claims, IdentityProvider
+from toolbay.upstream.oauth.oidc_client import Answer, Attempt, Claims, IdentityProvider
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from toolbay.services.connectors import accounts
 from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
 from toolbay.services.credentials import account_secrets
 from toolbay.services.gateway import Gateway
-from toolbay.services.refresh.events import announce
+from toolbay.services.refresh.change_events import announce
 from toolbay.services.refresh.save import FetchedSnapshot, record_failure, record_snapshot
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced

@@ -1,11 +1,10 @@
 """Recording how a refresh or an upload ended: a new snapshot, the same one, or a failure."""
 
-import random
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from toolbay.domain import quota
+from toolbay.domain import tool_quota
 from toolbay.domain.accounts import Account, Dialect, Sync
 from toolbay.domain.changes import Transition, compare
 from toolbay.domain.connectors import Connector
@@ -18,14 +17,12 @@ from toolbay.services.connectors import change_review, last_used
 from toolbay.services.connectors.lookup import AccountRecords
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import projects
+from toolbay.services.refresh import backoff
 from toolbay.storage.archive import approvals_blob, snapshot_blob
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
 from toolbay.upstream.errors import CredentialRejected
 
-_FIRST_RETRY_SECONDS = 300
-_LONGEST_WAIT_SECONDS = 24 * 3600
-_UNUSED_SLOWDOWN = 8
 _TRANSITION_SECONDS = 90 * 24 * 3600
 
 
@@ -41,8 +38,7 @@ def record_snapshot(
 ) -> None:
     """Every write depends on `found` being unchanged, and raises `Raced` otherwise."""
     account = replace(found.account.value, failed=False, dialect=fetched.dialect)
-    interval = 60 * gateway.settings.refresh_minutes
-    wait = interval if last_used.is_in_use(gateway, layout, account) else _longer(interval, interval * _UNUSED_SLOWDOWN)
+    wait = backoff.after_success(gateway.settings, in_use=last_used.is_in_use(gateway, layout, account))
     sync = replace(_finished(found.sync.value, number, wait), error=None, warnings=tuple(fetched.warnings), failures=0)
     if account.snapshots[:1] == (fetched.snapshot.digest,):
         gateway.records.commit(found.sync.replace(sync), *_if_changed(found, account), *also)
@@ -78,19 +74,13 @@ def record_failure(gateway: Gateway, found: AccountRecords, number: int, error: 
 
 
 def failed(gateway: Gateway, sync: Sync, number: int, error: str) -> Sync:
-    interval = 60 * gateway.settings.refresh_minutes
-    wait = _longer(interval, min(interval, _FIRST_RETRY_SECONDS) * 2 ** min(sync.failures, 30))
+    wait = backoff.after_failure(gateway.settings, sync.failures)
     return replace(_finished(sync, number, wait), error=error, failures=sync.failures + 1)
-
-
-def _longer(interval: float, wanted: float) -> float:
-    return min(wanted, max(interval, _LONGEST_WAIT_SECONDS))
 
 
 def _finished(sync: Sync, number: int, wait: float) -> Sync:
     now = time.time()
-    # A little early, by chance, so that accounts that were added together drift apart.
-    due = None if sync.due is None else now + wait * random.uniform(0.9, 1)
+    due = None if sync.due is None else now + wait
     return replace(sync, at=now, due=due, finished=number, unauthorized=False)
 
 
@@ -107,7 +97,7 @@ def _as_latest(
     """Store the snapshot as the connector's latest. Under review, a connector's first one is approved."""
     growth = len(snapshot.tools) - before.latest_tool_count
     if growth > 0:
-        quota.check_project_total(gateway.records.count(layout.listed_tools) + growth)
+        tool_quota.check_project_total(gateway.records.count(layout.listed_tools) + growth)
     connector = replace(before, latest_snapshot=snapshot.digest, latest_tool_count=len(snapshot.tools))
     blobs = [snapshot_blob(snapshot)]
     if connector.review_changes and connector.approvals is None:
