@@ -116,3 +116,19 @@ def test_the_limit_on_accounts_holds_under_a_race(ana):
 
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(add, range(24))) == [201] * 20 + [409] * 4
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_an_account_that_is_added_while_the_clock_is_behind_does_not_become_the_default(admin, wait, shared):
+    with Upstream([tool("find")]) as server:
+        admin.add_server("crm", server, auth="headers")
+        admin.add_account("crm", "first", shared=shared)
+        wait(-60)
+        admin.add_account("crm", "second", shared=shared)
+        assert admin.call("crm/find")["accountLabel"] == "first"
+    assert [(each["label"], each["isDefault"]) for each in admin.listed("crm")["accounts"]] == [
+        ("first", True),
+        ("second", False),
+    ]
+    detailed = admin.get(f"{CONNECTORS}/crm/accounts").ok()["accounts"]
+    assert [each["label"] for each in detailed if each["isDefault"]] == ["first"]

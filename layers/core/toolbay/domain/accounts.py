@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+from toolbay.domain.connectors import Connector
+
 TransportName = Literal["streamable_http", "sse", "stdio"]
 
 EVERY_ACCOUNT = "*"
@@ -20,7 +22,7 @@ class Dialect:
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    id: str  # sorts by age
+    id: str
     key: str
     generation: str
     owner: str | None  # None when the whole project shares it
@@ -31,6 +33,13 @@ class Account:
     snapshots: tuple[str, ...] = ()  # newest first; the older ones serve until the index holds the newest
     failed: bool = False
     dialect: Dialect | None = None
+    position: int = 0  # above those of its owner's earlier accounts on the connector
+    connected_by: str | None = None  # the user whose login a shared account may hold; None if that is not known
+
+    @property
+    def seniority(self) -> tuple[int, str]:
+        """Sorts one owner's accounts oldest first. An id alone would not: it depends on a clock."""
+        return self.position, self.id
 
     def has_credential_of(self, other: Self) -> bool:
         return (self.sealed, self.grant_id) == (other.sealed, other.grant_id)
@@ -59,6 +68,10 @@ class Sync:
     finished: int = 0
     unannounced: tuple[str, ...] = ()  # transitions whose event has not been sent yet
 
+    def for_members(self, connector: Connector) -> Self:
+        is_private = self.error and connector.has_private_errors
+        return replace(self, error="The server's command failed. An admin can see why.") if is_private else self
+
     def restarted(self) -> Self:
         """Schedule a refresh now, and ignore the results of those in flight."""
         return replace(self, due=0, failures=0, finished=self.started)
@@ -66,4 +79,6 @@ class Sync:
 
 def default_account(accounts: Sequence[Account], chosen: str | None) -> Account | None:
     """The one that the caller chose, else their oldest own account, else the oldest shared one."""
-    return min(accounts, key=lambda account: (account.id != chosen, account.owner is None, account.id), default=None)
+    return min(
+        accounts, key=lambda account: (account.id != chosen, account.owner is None, account.seniority), default=None
+    )

@@ -94,6 +94,11 @@ class Connector(Configuration):
         return not self.takes_credentials and self.kind != "stdio"
 
     @property
+    def has_private_errors(self) -> bool:
+        """Whether its errors may quote a process's standard error, where it may have logged anyone's arguments."""
+        return self.kind == "stdio"
+
+    @property
     def destination(self) -> tuple[object, ...]:
         """Where credentials go, and how. When this changes, the connector starts a new generation.
 

@@ -120,7 +120,7 @@ class View:
 
 def make_view(inputs: ViewInputs, tool_table: ToolTable) -> View:
     accounts = defaultdict(list)
-    for account in sorted(inputs.accounts, key=lambda account: account.id):
+    for account in sorted(inputs.accounts, key=lambda account: account.seniority):
         accounts[account.generation].append(account)
     connectors = {
         key: _connector_view(connector, accounts[connector.generation], inputs, tool_table)

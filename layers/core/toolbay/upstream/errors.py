@@ -1,4 +1,4 @@
-"""What can go wrong with an upstream. Every message is safe to show and to store."""
+"""What can go wrong with an upstream. Every message is safe to store, and to show to an admin."""
 
 _MESSAGE_CHARACTERS = 600
 
@@ -6,8 +6,10 @@ _MESSAGE_CHARACTERS = 600
 class UpstreamError(Exception):
     """A server could not be reached, or gave no usable answer."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, for_members: str | None = None) -> None:
+        """Give `for_members` if the message quotes what a shared process wrote, as that may be about other callers."""
         super().__init__(shorten(message, _MESSAGE_CHARACTERS))
+        self.for_members = for_members or str(self)
 
 
 class TimedOut(UpstreamError):

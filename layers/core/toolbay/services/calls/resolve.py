@@ -84,7 +84,7 @@ def _not_listed(gateway: Gateway, view: View, owner: ConnectorView, account: Acc
     subject = connector.display_name + ("" if connector.has_implicit_account else f", on account {account.label!r},")
     sync = gateway.records.value(Layout(view.project.id).syncs(account.generation)[account.id])
     if sync and sync.error:
-        return CallError("TOOL_NOT_ENABLED", f"{subject} could not list its tools. {sync.error}")
+        return CallError("TOOL_NOT_ENABLED", f"{subject} could not list its tools. {sync.for_members(connector).error}")
     return CallError("TOOL_NOT_ENABLED", f"{subject} has not listed its tools yet. Try again shortly.")
 
 

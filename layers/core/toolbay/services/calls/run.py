@@ -41,7 +41,7 @@ def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallA
         outcome = "INTERNAL"
         try:
             checked = check(gateway, site, view, prepare(gateway, site, view, account, call))
-            result = execute(gateway, caller.project_id, site, checked, call.deadline)
+            result = execute(gateway, caller, site, checked, call.deadline)
             outcome = "MCP_ERROR" if result.is_error else "ok"
         except CallError as error:
             outcome = error.code

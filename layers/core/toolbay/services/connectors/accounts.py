@@ -43,9 +43,12 @@ def check_may_add(caller: Caller, *, shared: bool) -> None:
         raise Forbidden("Only an admin may share an account with the whole project. Leave shared out.")
 
 
-def check_room(gateway: Gateway, layout: Layout, owner: str | None, generation: str) -> None:
-    if len(gateway.records.scan(layout.accounts(owner, generation))) >= limits.ACCOUNTS_PER_CONNECTOR:
+def next_position(gateway: Gateway, layout: Layout, owner: str | None, generation: str) -> int:
+    """The position of this owner's next account on a connector. Raises Conflict if there is no room for one."""
+    earlier = gateway.records.values(layout.accounts(owner, generation))
+    if len(earlier) >= limits.ACCOUNTS_PER_CONNECTOR:
         raise Conflict(f"A user may have at most {limits.ACCOUNTS_PER_CONNECTOR} accounts for a connector. Remove one.")
+    return 1 + max((account.position for account in earlier), default=0)
 
 
 @retry_races
@@ -57,9 +60,9 @@ def connect(gateway: Gateway, caller: Caller, account: Account, *also: Write) ->
         raise Conflict("The connector's url or auth has just changed. Connect the account again.")
     revision = layout.revision_of(account.owner)
     seen = gateway.records.count(revision)  # read before counting, so that two at once cannot both be the last
-    check_room(gateway, layout, account.owner, account.generation)
+    position = next_position(gateway, layout, account.owner, account.generation)
     gateway.records.commit(
-        *insert(layout, connector.value, account),
+        *insert(layout, connector.value, replace(account, position=position, connected_by=caller.user)),
         connector.unchanged(),
         revision.add(expect=seen),
         layout.user(caller.user).put(User(caller.user)),
@@ -94,6 +97,7 @@ def update_account(
     if headers is not None:
         _check_takes_headers(found.connector.value)
         account = account_secrets.with_secret(gateway, caller.project_id, account, json.dumps(clean_headers(headers)))
+        account = replace(account, connected_by=caller.user)
     changed = account != found.account.value
     gateway.records.commit(
         *(rewrite(gateway, layout, found.account, account) if changed else [found.account.unchanged()]),

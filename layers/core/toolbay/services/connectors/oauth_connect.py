@@ -88,7 +88,7 @@ def begin_sign_in(
     if account_id:
         _check_may_renew(caller, accounts.find_account(gateway, caller, key, account_id).account.value)
     else:
-        accounts.check_room(gateway, layout, None if shared else caller.user, connector.generation)
+        accounts.next_position(gateway, layout, None if shared else caller.user, connector.generation)
     started = _start(gateway, caller, site, connector)
     pending = SignIn(
         user=caller.user,
@@ -248,7 +248,7 @@ def _renew(
     if (found := read_account(gateway, layout, pending.generation, pending.account_id)) is None:
         raise NotFound("The account was removed during the sign-in.")
     before = found.account.value
-    account = replace(before, grant_id=grant_id, active=True)
+    account = replace(before, grant_id=grant_id, active=True, connected_by=caller.user)
     if granted.has_own_client:
         detaching, revocations = upstream_grants.detach_grant(layout, before)
     else:

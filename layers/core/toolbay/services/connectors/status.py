@@ -72,19 +72,21 @@ def list_tools(gateway: Gateway, caller: Caller, key: str, start: int) -> Page[T
     return Page(tools, None)
 
 
-def list_accounts(gateway: Gateway, caller: Caller, key: str, cursor: str | None, limit: int) -> Page[AccountReport]:
-    """A member's own and the shared ones, or for an admin everyone's. Oldest first."""
+def list_accounts(
+    gateway: Gateway, caller: Caller, key: str, cursor: str | None, limit: int, *, only_usable: bool = False
+) -> Page[AccountReport]:
+    """A member's own and the shared ones, or for an admin everyone's, unless `only_usable`. Oldest first."""
     layout = Layout(caller.project_id)
     connector = find_connector(gateway, caller, key).value
     syncs = layout.syncs(connector.generation)
     usable = usable_accounts(gateway, caller, connector.generation)
-    if caller.is_admin:
+    if caller.is_admin and not only_usable:
         page = gateway.records.page(syncs, cursor, limit)
     else:
         later = sorted(account.id for account in usable if account.id > (cursor or ""))
         found = gateway.records.get_many([syncs[account_id] for account_id in later[:limit]])
         page = Page([each.value for each in found], later[limit - 1] if len(later) > limit else None)
-    sync_of = {sync.account_id: sync for sync in page.values}
+    sync_of = {sync.account_id: sync if caller.is_admin else sync.for_members(connector) for sync in page.values}
     accounts = [each.value for each in gateway.records.get_many([layout.account_of(sync) for sync in page.values])]
     default = _default(gateway, caller, usable)
     return Page([AccountReport(each, each == default, sync_of[each.id]) for each in accounts], page.cursor)

@@ -20,6 +20,7 @@ from toolbay.upstream.redaction import Redactor
 KNOWN = (UpstreamError, TimeoutError, CancelledError, MCPError, HttpRefusal, RequestFailed, TooLarge, OAuthError)
 
 _QUOTE_CHARACTERS = 300
+_MAY_HAVE_RUN = "The call may have run, so check before repeating it."
 
 
 def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = False) -> UpstreamError:
@@ -27,7 +28,7 @@ def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = Fal
         error = error.__cause__
     plain = _in_words(error, redact)
     if call_was_sent and _may_have_run(error):
-        return type(plain)(f"{plain} The call may have run, so check before repeating it.")
+        return type(plain)(f"{plain} {_MAY_HAVE_RUN}", f"{plain.for_members} {_MAY_HAVE_RUN}")
     return plain
 
 
@@ -48,9 +49,11 @@ def _in_words(error: BaseException, redact: Redactor) -> UpstreamError:
             return UpstreamError(f"The server answered HTTP {status}{_quote(redact(error.said))}")
         case Exited():
             ending = "closed its output" if error.status is None else f"exited with status {error.status}"
-            return UpstreamError(f"The server's process {ending}{_quote(_ending_of(redact(error.said)))}")
+            fact = f"The server's process {ending}"
+            return UpstreamError(f"{fact}{_quote(_ending_of(redact(error.said)))}", f"{fact}.")
         case NotStarted():
-            return UpstreamError(f"The server's command could not be started{_quote(redact(str(error)))}")
+            fact = "The server's command could not be started"
+            return UpstreamError(f"{fact}{_quote(redact(str(error)))}", f"{fact}. An admin can see why.")
         case MCPError() | ValidationError():
             return UpstreamError(_protocol_fault(error, redact))
     return UpstreamError(network_fault(error))

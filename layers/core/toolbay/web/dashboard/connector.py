@@ -87,7 +87,7 @@ def show_connector(page: Page, key: str) -> Answer:
     accounts, switches = [], []
     if subject.owner:
         most = 2 * limits.ACCOUNTS_PER_CONNECTOR  # their own, and the shared ones
-        accounts = list(status.list_accounts(page.gateway, page.caller.as_member(), key, None, most).values)
+        accounts = list(status.list_accounts(page.gateway, page.caller, key, None, most, only_usable=True).values)
         switches = tool_switches.switches_of(page.gateway, page.caller, subject.view, subject.owner)
     words = asked.query.casefold().split()
     found = [each for each in switches if all(word in _text_of(each) for word in words)]
