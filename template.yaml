@@ -403,6 +403,7 @@ Resources:
       CodeUri: functions/refresh_snapshot
       Timeout: 120
       Layers: [!Ref McpLayer]
+      RecursiveLoop: Allow  # a refresh queues the next that waits for its server, and Lambda would drop the sixteenth
       VpcConfig: !If [InVpc, {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}, !Ref AWS::NoValue]
       Environment: {Variables: {TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]}}
       Policies:

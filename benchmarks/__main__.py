@@ -11,6 +11,7 @@ BENCHMARKS = (
     "handler",
     "cold_start",
     "scale",
+    "company",
     "proxy",
     "dashboard",
     "load",

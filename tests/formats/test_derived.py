@@ -45,7 +45,8 @@ def test_the_vectors_are_what_their_format_says():
 def test_the_table_of_tools_is_what_its_format_says():
     tools = [{"name": "b", "description": "B.", "annotations": {"readOnlyHint": True}}, {"name": "a", "title": "A"}]
     snapshots = [take_snapshot(tools)[0], take_snapshot(tools[:1])[0]]
-    table = ToolTable.of(
-        [Source(Connector(key="crm", generation="g", display_name="CRM", provider_id="crm"), snapshots)]
-    )
+    source = Source(Connector(key="crm", generation="g", display_name="CRM", provider_id="crm"))
+    for snapshot in snapshots:
+        source.add(snapshot)
+    table = ToolTable.of([source])
     assert fingerprint(table.state) == {1: "7cde1e4aed2e8f6d"}.get(TOOL_TABLE_FORMAT), HOW_TO_MEND

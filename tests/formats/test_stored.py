@@ -88,3 +88,20 @@ def test_a_record_of_a_newer_format_is_neither_read_nor_overwritten(recorded):
         for reply in admin.get(CONNECTORS), admin.put(f"{CONNECTORS}/crm", {}), admin.delete(f"{CONNECTORS}/crm"):
             assert "Upgrade Toolbay" in reply.error(500)
     assert change_database(data, f"SELECT data FROM items {crm}") == before
+
+
+def test_the_accounts_of_a_data_folder_are_refreshed_when_due_and_then_cost_a_sweep_nothing(recorded, check, wait):
+    """The first release kept no index of due times, so the first sweep must make one."""
+    with embedded_bay(recorded / "data") as bay:
+        check(bay, recorded / "data.answers.json")
+        admin = Person(bay, None, json.loads((recorded / "data/credentials.json").read_bytes())["apiKey"])
+        before = admin.get(f"{CONNECTORS}/crm/accounts").ok()["accounts"]
+        wait(3600)
+        bay.tick()
+        after = admin.get(f"{CONNECTORS}/crm/accounts").ok()["accounts"]
+        assert [new["sync"]["at"] > old["sync"]["at"] for old, new in zip(before, after, strict=True)] == [True] * 3
+        partitions = []
+        bay.another_process(
+            tap=lambda name, run: partitions.append(name == "table.query" and run.args[0]) or run()
+        ).tick()
+        assert {str(each).rpartition("#")[2] for each in partitions} & {"due", "syncs", "accounts"} == {"due"}

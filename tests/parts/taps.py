@@ -81,3 +81,14 @@ class _Port:
             return self._tap(f"{self._name}.{method}", partial(getattr(self._port, method), *arguments, **options))
 
         return step
+
+
+class ItemsRead:
+    """A tap that counts the table's items that are asked for or given."""
+
+    count = 0
+
+    def __call__(self, name, run):
+        answer = run()
+        self.count += len(answer) if name in ("table.get", "table.query") else 0
+        return answer

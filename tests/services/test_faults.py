@@ -8,6 +8,7 @@ import json
 import os
 import random
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -171,3 +172,36 @@ def test_workers_that_race_and_fail_show_whole_catalogs_and_end_on_the_newest(ba
     bay.tick()
     assert {version_seen(person, key) for person in (admin, member) for key in ("crm", "files")} == {Storm.NEWEST}
     assert {member.listed(key)["status"] for key in ("crm", "files")} == {"ready"}
+
+
+class Turnover(Storm):
+    """Accounts come and go, each with some of four tools. Many need no build, while builds drop those of the gone."""
+
+    def change(self):
+        self.tools = {}
+        try:
+            for token in map(str, range(8)):
+                self.server.tools_for[token] = [tool(name) for name in sorted(self.chance.sample("abcd", 2))]
+                body = {"label": token, "headers": {"Authorization": f"Bearer {token}"}}
+                person = replace(self.admin, acting_as=token)
+                made = person.post(f"{CONNECTORS}/crm/accounts", body).ok(201)
+                self.tools[person] = [f"crm/{each['name']}" for each in self.server.tools_for[token]]
+                for _ in range(self.chance.randrange(150)):
+                    self.turns.pause()
+                if self.chance.random() < 0.6:
+                    person.delete(f"{CONNECTORS}/crm/accounts/{made['id']}").ok(204)
+                    self.tools[person] = []
+                    self.admin.patch(f"{CONNECTORS}/crm", {"displayName": token}).ok()  # which asks for a build
+        finally:
+            self.working.remove("changes")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FAULT_SEEDS", "10"))))
+def test_accounts_that_come_and_go_among_racing_builds_end_with_their_own_tools(bay, admin, server, wait, seed):
+    admin.add_server("crm", server, auth="headers")
+    bay.tick()
+    storm = Turnover(admin, server, seed)
+    storm.turns.run(storm.change, *[storm.work] * 3)
+    wait(600)  # too soon for the build before a collection, which would mend anything
+    bay.tick()
+    assert {person: person.names(namespace="crm") for person in storm.tools} == storm.tools

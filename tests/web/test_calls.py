@@ -8,7 +8,7 @@ import pytest
 from tests.parts.gateway import CALL, CONNECTORS, SITE, eventually
 from tests.parts.upstream import Upstream, text, tool
 from toolbay.domain.limits import MIB
-from toolbay.services.indexing.garbage import collect
+from toolbay.services.indexing.garbage import GRACE_SECONDS, collect
 from toolbay.settings import Settings
 from toolbay.storage.layout import Layout
 
@@ -199,7 +199,9 @@ def test_a_large_result_is_kept_for_a_day_for_its_caller_alone(any_bay, words, w
     admin.get(path).error(404)
     wait(24 * 3600 + 2)
     ana.get(path).error(404)
-    collect(any_bay.gateway, Layout(admin.project_id))
+    for _ in range(2):
+        collect(any_bay.gateway, Layout(admin.project_id))
+        wait(GRACE_SECONDS)
     assert any_bay.gateway.backend.blobs.names(f"results/{admin.project_id}/") == []
 
 

@@ -9,9 +9,11 @@ import pytest
 from botocore.exceptions import EndpointConnectionError
 
 from tests.parts.gateway import CONNECTORS, SEARCH
+from tests.parts.taps import ItemsRead
 from tests.parts.upstream import Upstream, tool
 from toolbay.domain.accounts import Account
 from toolbay.domain.ids import new_id
+from toolbay.services.catalog import shared_records
 from toolbay.services.connectors import accounts
 from toolbay.services.identity import keys
 from toolbay.storage.layout import Layout
@@ -77,14 +79,8 @@ def add_users(admin, count):
 
 
 def items_read(person, read):
-    def count(name, run):
-        answer = run()
-        counts.append(len(answer) if name in ("table.get", "table.query") else 0)
-        return answer
-
-    counts = []
-    read(person.on(person.bay.another_process(tap=count)))
-    return sum(counts)
+    read(person.on(person.bay.another_process(tap=(items := ItemsRead()))))
+    return items.count
 
 
 def test_a_cold_read_takes_no_more_items_among_ten_thousand_users_than_among_ten(bay):
@@ -114,3 +110,24 @@ def test_a_function_imports_only_what_it_needs(admin, tmp_path, function, target
     body, modules = json.loads(ran.stdout)
     assert "crm" in body
     assert not unwanted & set(modules)
+
+
+def test_a_large_project_is_read_from_a_few_items_and_its_copy_is_never_used_once_out_of_date(any_bay, monkeypatch):
+    def cold(read):
+        return read(admin.on(any_bay.another_process()))
+
+    monkeypatch.setattr(shared_records, "_CONNECTORS_WORTH_PACKING", 12)
+    monkeypatch.setattr(shared_records, "_PART_CHARACTERS", 1000)
+    admin = any_bay.new_project()
+    for number in range(12):
+        admin.put(f"{CONNECTORS}/c{number}", {"description": "Ünïcode,\nin two lines\0"}).ok()
+    admin.upload("c0", [tool("find")])
+    copied = cold(READS["listing"])
+    assert items_read(admin, READS["search"]) < 12
+
+    admin.patch(f"{CONNECTORS}/c0", {"disabledTools": ["find"]}).ok()
+    assert (cold(READS["search"])["total"], items_read(admin, READS["search"]) > 24) == (0, True)
+    admin.patch(f"{CONNECTORS}/c0", {"disabledTools": None}).ok()
+    assert cold(READS["listing"]) == copied
+    any_bay.tick()
+    assert items_read(admin, READS["search"]) < 12

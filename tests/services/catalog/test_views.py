@@ -1,8 +1,21 @@
+from typing import NamedTuple
+
 import pytest
 
 from tests.parts.gateway import CONNECTORS
 from tests.web.dashboard.visitor import Visitor
-from toolbay.domain.access import Access
+from toolbay.domain.keys import Caller
+
+
+class Trial(NamedTuple):
+    """An `Access` with one more rule."""
+
+    read_only: bool
+    is_stranger: bool
+    is_contractor: bool
+
+    def may_see(self, connector):
+        return not self.is_contractor
 
 
 @pytest.mark.parametrize("first", ["ana", "bo"])
@@ -11,7 +24,7 @@ def test_a_connector_that_may_see_hides_is_gone_from_every_route_whoever_asked_f
     shared = admin.add_account("crm", "team", shared=True)
     people = {"ana": admin.new_key("ana"), "bo": admin.new_key("bo")}
     own = people["bo"].add_account("crm", "own")
-    monkeypatch.setattr(Access, "may_see", lambda access, connector: access.owner != "bo")
+    monkeypatch.setattr(Caller, "access", property(lambda caller: Trial(False, False, caller.user == "bo")))
     people[first].names(namespace="crm")
 
     ana, bo = people.values()

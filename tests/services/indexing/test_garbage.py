@@ -84,3 +84,24 @@ def test_a_blob_that_is_deleted_before_its_slow_writer_refers_to_it_is_written_a
     slow = admin.on(bay.another_process(tap=once_before("table.write", lambda: collect(bay))))
     slow.upload("crm", [tool("find")])
     assert schema_of(admin, "find")
+
+
+def test_thousands_of_blobs_go_in_one_round(bay, admin, collect, tmp_path):
+    admin.add_catalog("crm", [tool("find")])
+    for number in range(3000):
+        (tmp_path / "data/blobs" / bay.gateway.archive(admin.project_id).name("snapshots", f"{number:064}")).touch()
+    collect(bay)
+    assert len(blobs_of(admin, "snapshots")) == 1
+
+
+def test_the_tools_of_a_removed_account_go_without_any_other_change(bay, admin, server, collect, wait):
+    server.tools_for = {"ana": [tool("for_ana")]}
+    admin.add_server("crm", server, auth="headers")
+    admin.add_account("crm", "admin")
+    admin.new_key("ana").add_account("crm", "ana")
+    collect(bay)
+    admin.delete("/v1/users", user="ana").ok(204)
+    wait(LONGER_THAN_CHANGES_ARE_KEPT)
+    collect(bay)
+    stored = map(bay.gateway.backend.blobs.get, blobs_of(admin, "snapshots") + blobs_of(admin, "indexes"))
+    assert [b"for_ana" in data for data in stored] == [False] * 3

@@ -146,3 +146,19 @@ def test_a_message_that_cannot_be_read_fails_alone(bay, admin, server):
     assert [each["itemIdentifier"] for each in answer["batchItemFailures"]] == ["bad", "unknown"]
     bay.settle()
     assert admin.listed("crm")["status"] == "ready"
+
+
+def test_refreshes_and_collection_resume_after_a_tick_with_the_clock_a_year_ahead(bay, crm, server, wait):
+    wait(365 * 24 * HOUR)
+    server.tools = [tool("c")]
+    bay.tick()
+    wait(-365 * 24 * HOUR)
+    for name in "de":
+        server.tools = [tool(name)]
+        wait(8 * HOUR)
+        bay.tick()
+        assert crm.names(namespace="crm") == [f"crm/{name}"]
+    for _ in range(2):
+        wait(HOUR)
+        bay.tick()
+    assert len(bay.gateway.archive(crm.project_id).names(["indexes"])) == 2

@@ -8,10 +8,10 @@ from toolbay.domain.connectors import Connector
 class Access(NamedTuple):
     """A view is built from this and cached under it, so callers with equal access share one view.
 
-    To make what a caller sees depend on something new, add a field here. The view's builder is not given the caller.
+    To make what a caller sees depend on something new, add a field here. The view's builder is not given the caller,
+    whose own accounts are laid over the shared view afterwards.
     """
 
-    owner: str | None  # whose own accounts and defaults count; None for all the users who have never had any
     read_only: bool
     is_stranger: bool
 

@@ -21,6 +21,15 @@ class Dialect:
 
 
 @dataclass(frozen=True, slots=True)
+class Selection:
+    """A snapshot's tools, as a subset of those that the index has for its connector. It spares the snapshot a build."""
+
+    snapshot: str
+    among: str  # fingerprint of the connector's indexed tools; a build that changes them lists the snapshot itself
+    mask: str  # hexadecimal, with a bit for each of them
+
+
+@dataclass(frozen=True, slots=True)
 class Account:
     id: str
     key: str
@@ -33,6 +42,7 @@ class Account:
     snapshots: tuple[str, ...] = ()  # newest first; the older ones serve until the index holds the newest
     failed: bool = False
     dialect: Dialect | None = None
+    selection: Selection | None = None
     position: int = 0  # above those of its owner's earlier accounts on the connector
     connected_by: str | None = None  # the user whose login a shared account may hold; None if that is not known
 
@@ -67,6 +77,12 @@ class Sync:
     started: int = 0  # refreshes are numbered, so that a slow one cannot undo a later one
     finished: int = 0
     unannounced: tuple[str, ...] = ()  # transitions whose event has not been sent yet
+    changes_in_a_row: int = 0  # refreshes that each gave another snapshot
+    last_transition: str | None = None  # the id of the one that it last recorded, while those go on
+
+    @property
+    def needs_work_at(self) -> float | None:
+        return 0 if self.unannounced else self.due
 
     def for_members(self, connector: Connector) -> Self:
         is_private = self.error and connector.has_private_errors
@@ -75,6 +91,12 @@ class Sync:
     def restarted(self) -> Self:
         """Schedule a refresh now, and ignore the results of those in flight."""
         return replace(self, due=0, failures=0, finished=self.started)
+
+
+@dataclass(frozen=True, slots=True)
+class DueAccount:
+    generation: str
+    account_id: str
 
 
 def default_account(accounts: Sequence[Account], chosen: str | None) -> Account | None:

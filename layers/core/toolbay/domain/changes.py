@@ -17,11 +17,13 @@ class Transition:
     """The stored trace of a change. The differences are worked out from its two snapshots when someone asks."""
 
     id: str
-    generation: str
+    generation: str  # its connector's `history_id`
     at: float
     before: str | None
     after: str
     is_new_account: bool  # then `before` is another account's snapshot, and what this one lacks was not removed
+    signature: str = ""  # equal for accounts that saw the same tools change in the same way
+    merged_since: str | None = None  # if it stands for a run of changes, the snapshot before the first of them
 
 
 @dataclass(frozen=True, slots=True)

@@ -66,9 +66,15 @@ class Connector(Configuration):
     generation: str
     command: Command | None = None
     approvals: str | None = None  # digest of the stored set of tool versions that passed review
+    approved_tools: str | None = None  # digest of a snapshot of the version of each tool that was approved last
+    first_generation: str | None = None  # once it has had another
     latest_snapshot: str | None = None
     latest_tool_count: int = 0
-    latest_transition: tuple[str | None, str] | None = None
+
+    @property
+    def history_id(self) -> str:
+        """Its changes are stored under this. Like its approvals, they outlive a change of destination."""
+        return self.first_generation or self.generation
 
     @property
     def kind(self) -> Kind:
@@ -110,3 +116,11 @@ class Connector(Configuration):
     def service(self) -> str:
         """The words by which people know the service, for search."""
         return f"{self.display_name} {self.provider_id}"
+
+
+@dataclass(frozen=True, slots=True)
+class RetiredGeneration:
+    """Tells the sweep to delete the accounts of a generation that has ended."""
+
+    generation: str
+    history_id: str | None = None  # of a connector that was deleted, whose changes go too

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from toolbay.domain.ids import new_id
+
 QueueName = Literal["refresh", "build"]
 
 
@@ -14,6 +16,7 @@ class RefreshAccount:
     generation: str
     account_id: str
     asked: bool = True  # then it runs even if the account is backing off
+    id: str = field(default_factory=new_id, compare=False)  # the same when a message is delivered again
     job: Literal["refresh_account"] = "refresh_account"
 
 
@@ -46,7 +49,7 @@ class RevokeGrant:
 class BuildIndex:
     queue: ClassVar[QueueName] = "build"
     project_id: str
-    inputs: int | None = None  # the count of changes when it was queued, if that is known
+    request_id: str | None = None  # of the BuildRequest that it is for
     queued_at: float = field(default_factory=time.time, compare=False)
     job: Literal["build_index"] = "build_index"
 

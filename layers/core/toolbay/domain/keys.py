@@ -125,7 +125,7 @@ class Caller:
 
     @property
     def access(self) -> Access:
-        return Access(self.user if self.user_revision else None, self.read_only, self.is_stranger)
+        return Access(self.read_only, self.is_stranger)
 
     def as_member(self) -> Self:
         """The same caller without the admin role, for listing only their own accounts or keys."""

@@ -22,6 +22,9 @@ class PackedStrings:
         bounds = array("I", accumulate(map(len, encoded), initial=0))
         return cls((b"".join(encoded), bounds.tobytes()))
 
+    def joined(self, positions: range) -> bytes:
+        return self._text[self._bounds[positions.start] : self._bounds[positions.stop]]
+
     def __len__(self) -> int:
         return len(self._bounds) - 1
 

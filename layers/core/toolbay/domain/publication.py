@@ -8,11 +8,20 @@ Method = Literal["bm25", "hybrid"]  # of ranking; the second needs the vectors t
 
 @dataclass(frozen=True, slots=True)
 class Publication:
-    inputs: int  # the count of changes that it has taken in
+    inputs: int  # only the first release reads this, as its count of changes
     plan: str  # digest of what it was built from, and of the formats
     roster: str  # the tool table; a stored field keeps its name
     index: str
     at: float
+    documents: str = ""  # digest of what the postings alone were built from
+
+
+@dataclass(frozen=True, slots=True)
+class BuildRequest:
+    """A change to what the index is built from. It is stored with that change, and deleted once the index has it."""
+
+    generation: str | None = None
+    snapshot: str | None = None  # if the change is that an account of that generation has a new one
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +39,7 @@ class Collection:
     """The state of blob collection. Writers respect `condemned`, so a blob is never deleted as it comes into use."""
 
     at: float = 0
-    unreferenced: tuple[str, ...] = ()  # as of `at`
+    revision: int | None = None  # the project's, as of `at`
+    unreferenced: tuple[str, ...] = ()  # as of `at`; here and below, each by its `blobs.short_name`
     condemned: tuple[str, ...] = ()
     condemned_until: float = 0  # so that a collector that crashed holds nobody up for long

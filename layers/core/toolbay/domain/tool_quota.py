@@ -1,10 +1,10 @@
 """The limits on how many distinct tools a project, and one member of it, may bring into the index."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from toolbay.domain import limits
-from toolbay.domain.accounts import Account
-from toolbay.domain.snapshots import Snapshot, TooManyTools
+from toolbay.domain.snapshots import TooManyTools
 
 
 class Quota:
@@ -15,14 +15,14 @@ class Quota:
         self._added_by: Counter[str | None] = Counter()
         self._total = 0
 
-    def admit(self, account: Account, snapshot: Snapshot) -> None:
-        known = self._versions[account.generation]
-        new = {tool.version for tool in snapshot.tools.values()} - known
+    def admit(self, generation: str, owner: str | None, versions: Iterable[str]) -> None:
+        known = self._versions[generation]
+        new = set(versions) - known
         check_project_total(self._total + len(new))
-        if account.owner is not None and self._added_by[account.owner] + len(new) > limits.TOOLS_PER_MEMBER:
+        if owner is not None and self._added_by[owner] + len(new) > limits.TOOLS_PER_MEMBER:
             raise TooManyTools(f"One member's own accounts may add at most {limits.TOOLS_PER_MEMBER:,} distinct tools.")
         known |= new
-        self._added_by[account.owner] += len(new)
+        self._added_by[owner] += len(new)
         self._total += len(new)
 
 

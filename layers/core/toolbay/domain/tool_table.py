@@ -7,10 +7,11 @@ so connector listing loads it alone.
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
+from toolbay.domain.accounts import Account, Selection
 from toolbay.domain.connectors import Connector
+from toolbay.domain.ids import digest
 from toolbay.domain.packed import PackedStrings
 from toolbay.domain.snapshots import Snapshot
 from toolbay.domain.tools import Tool
@@ -27,16 +28,20 @@ def pack_rows(rows: Iterable[int]) -> Rows:
 NO_ROWS = pack_rows(())
 
 
-@dataclass(frozen=True, slots=True)
 class Source:
-    """A connector, with every snapshot of it that an account holds."""
+    """A connector's distinct tools, and which of them each snapshot has. It keeps no snapshot, as there may be many."""
 
-    connector: Connector
-    snapshots: Sequence[Snapshot]
+    def __init__(self, connector: Connector) -> None:
+        self.connector = connector
+        self.tools: dict[str, Tool] = {}  # by version
+        self.snapshots: dict[str, tuple[str, ...]] = {}  # the versions of each, in order of name
+
+    def add(self, snapshot: Snapshot) -> None:
+        kept = (self.tools.setdefault(tool.version, tool) for tool in snapshot.tools.values())
+        self.snapshots[snapshot.digest] = tuple(tool.version for tool in kept)  # so that equal versions are one string
 
     def distinct_tools(self) -> list[Tool]:
-        by_identity = {(tool.name, tool.version): tool for each in self.snapshots for tool in each.tools.values()}
-        return [by_identity[identity] for identity in sorted(by_identity)]
+        return sorted(self.tools.values(), key=lambda tool: (tool.name, tool.version))
 
 
 class ToolTable:
@@ -58,8 +63,8 @@ class ToolTable:
             distinct = source.distinct_tools()
             row_of = {tool.version: row for row, tool in enumerate(distinct, start=len(tools))}
             snapshots[source.connector.generation] = {
-                snapshot.digest: pack_rows(row_of[tool.version] for tool in snapshot.tools.values()).tobytes()
-                for snapshot in source.snapshots
+                snapshot: pack_rows(map(row_of.__getitem__, versions)).tobytes()
+                for snapshot, versions in sorted(source.snapshots.items())
             }
             starts.append(len(tools))
             tools += distinct
@@ -86,10 +91,44 @@ class ToolTable:
         packed = self._snapshots.get(generation, {}).get(snapshot)
         return None if packed is None else memoryview(packed).cast("I")
 
+    def rows_of(self, account: Account, snapshot: str) -> Rows | None:
+        """None unless the index has all the tools of this snapshot of the account."""
+        rows, selection = self.rows(account.generation, snapshot), account.selection
+        if rows is not None or selection is None or selection.snapshot != snapshot:
+            return rows
+        among = self.span(account.key, account.generation)
+        if selection.among != self._fingerprint(among):
+            return None
+        bits = reversed(f"{int(selection.mask, 16):b}")
+        return pack_rows(row for row, bit in zip(among, bits, strict=False) if bit == "1")
+
+    def select(self, account: Account, snapshot: Snapshot) -> Selection | None:
+        """None if the snapshot has a tool that the index lacks."""
+        among, wanted = self.span(account.key, account.generation), {tool.version for tool in snapshot.tools.values()}
+        bits = "".join("01"[self.versions[row] in wanted] for row in reversed(among))
+        if not among or bits.count("1") < len(wanted):
+            return None
+        return Selection(snapshot.digest, self._fingerprint(among), f"{int(bits, 2):x}")
+
+    def span(self, key: str, generation: str) -> range:
+        """The rows of one connector."""
+        if generation not in self._snapshots:
+            return range(0)
+        position = bisect_left(self._keys, key)
+        return range(*[*self._starts[position : position + 2], len(self)][:2])
+
     def find(self, rows: Rows, name: str) -> int | None:
         """The row with that tool name, among rows of one connector."""
         position = bisect_left(rows, name, key=self.names.__getitem__)
         return rows[position] if position < len(rows) and self.names[rows[position]] == name else None
 
+    def snapshot_with(self, generation: str, row: int) -> str:
+        """Any one that has this row."""
+        name, packed = self.names[row], self._snapshots[generation]
+        return next(each for each in packed if self.find(memoryview(packed[each]).cast("I"), name) == row)
+
     def all_snapshots(self) -> set[str]:
-        return {digest for digests in self._snapshots.values() for digest in digests}
+        return {snapshot for snapshots in self._snapshots.values() for snapshot in snapshots}
+
+    def _fingerprint(self, rows: range) -> str:
+        return digest(self.versions.joined(rows))[:32]

@@ -1,9 +1,9 @@
 """A view: the tools that one caller can execute. Listing, search, `tools/list` and calls all read this."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, cast
 
 from toolbay.domain import names
 from toolbay.domain.access import Access
@@ -19,16 +19,22 @@ Status = Literal["ready", "syncing", "stale", "error", "needs_account", "needs_s
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ViewInputs:
-    """The records that a view is made from, with the index that was published when they were read."""
+    """The records that all a project's views are made from, with the index that was published when they were read."""
 
-    access: Access
     project: Project
     connectors: Mapping[str, Connector]  # in order of key
     approved: Mapping[str, Set[str]]  # tool versions, by generation
-    accounts: Sequence[Account]  # the caller's own and the shared ones
-    chosen: Mapping[str, str]  # the id of the caller's chosen default account, by generation
+    accounts: Sequence[Account]  # the shared ones
     publication: Publication | None
     embedding: Embedding | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class OwnAccounts:
+    """What one user adds to a view."""
+
+    accounts: Sequence[Account]
+    chosen: Mapping[str, str]  # the id of their chosen default account, by generation
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +75,14 @@ class View:
     project: Project
     tool_table: ToolTable
     connectors: Mapping[str, ConnectorView]  # every connector that the caller may see, in order of key
+    # A user's view holds only the connectors on which they differ, so its size does not grow with the project.
+    own: Mapping[str, ConnectorView] = field(default_factory=dict)
+    base: "View | None" = None
+
+    @property
+    def shared(self) -> "View":
+        """The view of someone with the same access, and no account or default of their own."""
+        return self.base or self
 
     def in_namespace(self, namespace: str | None) -> list[ConnectorView]:
         """A value that is both a connection key and a provider id means the connector."""
@@ -76,7 +90,10 @@ class View:
             return list(self.connectors.values())
         if named := self.connectors.get(namespace):
             return [named]
-        return [each for each in self.connectors.values() if each.connector.provider_id.lower() == namespace]
+        fitting = (
+            key for key, each in self.shared.connectors.items() if each.connector.provider_id.lower() == namespace
+        )
+        return [self.connectors[key] for key in fitting]
 
     def owner_of(self, row: int) -> ConnectorView:
         return self.connectors[self.tool_table.key(row)]
@@ -118,28 +135,41 @@ class View:
         return next((row for row in rows if names.mcp_name(key, self.tool_table.names[row]) == name), None)
 
 
-def make_view(inputs: ViewInputs, tool_table: ToolTable) -> View:
-    accounts = defaultdict(list)
-    for account in sorted(inputs.accounts, key=lambda account: account.seniority):
-        accounts[account.generation].append(account)
-    connectors = {
-        key: _connector_view(connector, accounts[connector.generation], inputs, tool_table)
-        for key, connector in inputs.connectors.items()
-        if inputs.access.may_see(connector)
-    }
-    return View(inputs.access, inputs.project, tool_table, connectors)
+def make_view(inputs: ViewInputs, access: Access, tool_table: ToolTable) -> View:
+    accounts, connectors = _by_generation(inputs.accounts), {}
+    for key, connector in inputs.connectors.items():
+        if access.may_see(connector):
+            approved = inputs.approved.get(connector.generation, frozenset())
+            policy = Policy(connector, tool_table, approved, read_only_caller=access.read_only)
+            connectors[key] = _connector_view(connector, policy, accounts[connector.generation], None, tool_table)
+    return View(access, inputs.project, tool_table, connectors)
+
+
+def with_own_accounts(shared: View, user: OwnAccounts) -> View:
+    accounts, own = _by_generation(user.accounts), {}
+    for key, each in shared.connectors.items():
+        if (generation := each.connector.generation) in accounts or generation in user.chosen:
+            usable, chosen = [*each.accounts, *accounts[generation]], user.chosen.get(generation)
+            own[key] = _connector_view(each.connector, each.policy, usable, chosen, shared.tool_table)
+    return replace(shared, connectors=ChainMap(own, cast("Any", shared.connectors)), own=own, base=shared)
+
+
+def _by_generation(accounts: Sequence[Account]) -> defaultdict[str, list[Account]]:
+    grouped = defaultdict(list)
+    for account in accounts:
+        grouped[account.generation].append(account)
+    return grouped
 
 
 def _connector_view(
-    connector: Connector, accounts: list[Account], inputs: ViewInputs, tool_table: ToolTable
+    connector: Connector, policy: Policy, accounts: list[Account], chosen: str | None, tool_table: ToolTable
 ) -> ConnectorView:
-    default = default_account(accounts, inputs.chosen.get(connector.generation))
+    accounts.sort(key=lambda account: account.seniority)
+    default = default_account(accounts, chosen)
     by_precedence = sorted(accounts, key=lambda account: account is not default)
     account_tools = [
         listed for account in by_precedence if account.active and (listed := _indexed_tools(account, tool_table))
     ]
-    approved = inputs.approved.get(connector.generation, frozenset())
-    policy = Policy(connector, tool_table, approved, read_only_caller=inputs.access.read_only)
     rows = _each_tool_once(account_tools, policy, tool_table)
     return ConnectorView(connector, accounts, default, account_tools, policy, rows, status_of(accounts, tool_table))
 
@@ -157,7 +187,7 @@ def status_of(accounts: Sequence[Account], tool_table: ToolTable) -> Status:
 
 def _indexed_tools(account: Account, tool_table: ToolTable) -> AccountTools | None:
     for snapshot in account.snapshots:
-        if (rows := tool_table.rows(account.generation, snapshot)) is not None:
+        if (rows := tool_table.rows_of(account, snapshot)) is not None:
             return AccountTools(account, snapshot, rows)
     return None
 

@@ -32,6 +32,12 @@ class Scope:
         self.nbytes = start.nbytes
         self._starts = start.data
 
+    def replacing(self, left_out: Iterable[memoryview], let_in: Iterable[memoryview]) -> "Scope":
+        start = self.start.copy()
+        start[_joined(left_out)] = -np.inf
+        start[_joined(let_in)] = 0
+        return Scope(start)
+
     def count(self, rows: memoryview) -> int:
         return len(rows) - int(np.count_nonzero(self.start.take(np.asarray(rows))))
 
@@ -62,7 +68,7 @@ class SearchIndex:
 
     def scope(self, groups: Iterable[memoryview]) -> Scope:
         start = np.full(len(self), -np.inf, np.float32)
-        start[np.frombuffer(b"".join(groups), np.uint32)] = 0
+        start[_joined(groups)] = 0
         return Scope(start)
 
     def rows(self, slot: int) -> memoryview:
@@ -87,3 +93,7 @@ class SearchIndex:
             column[postings["row"]] = postings["impact"]
             self._columns[slot] = column
         return column
+
+
+def _joined(groups: Iterable[memoryview]) -> NDArray[np.intp]:
+    return np.frombuffer(b"".join(groups), np.uint32).astype(np.intp)

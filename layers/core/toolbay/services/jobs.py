@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from toolbay.domain.errors import Unavailable
+from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import BuildIndex, Job
+from toolbay.domain.publication import BuildRequest
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Put
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +29,7 @@ def follow_up(gateway: Gateway, *jobs: Job) -> None:
         logger.warning("A job could not be queued, and is left to the schedule.")
 
 
-def follow_up_with_build(gateway: Gateway, project_id: str) -> None:
-    try:
-        inputs = gateway.records.count(Layout(project_id).inputs)
-    except Unavailable:
-        inputs = None
-    follow_up(gateway, BuildIndex(project_id, inputs))
+def request_build(layout: Layout, request: BuildRequest, request_id: str | None = None) -> tuple[Put, BuildIndex]:
+    """The write to commit with a change to what the index is built from, and the job to queue after it."""
+    request_id = request_id or new_id()
+    return layout.build_requests[request_id].put(request), BuildIndex(layout.project_id, request_id)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from toolbay.domain.accounts import Account, Sync
+from toolbay.domain.accounts import Account, DueAccount, Sync
 from toolbay.domain.changes import Transition
-from toolbay.domain.connectors import Connector
+from toolbay.domain.connectors import Connector, RetiredGeneration
 from toolbay.domain.keys import Key, user_tag
 from toolbay.domain.projects import Activity, Project, User
-from toolbay.domain.publication import Collection, Embedding, Publication
+from toolbay.domain.publication import BuildRequest, Collection, Embedding, Publication
 from toolbay.domain.results import KeptResult
 from toolbay.domain.upstream_grants import Revocation, SignIn
 from toolbay.storage.ports import Address
@@ -34,11 +34,6 @@ class Layout:
 
     def revision_of(self, owner: str | None) -> Counter:
         return self.revision if owner is None else self.user_revision(user_tag(owner))
-
-    @property
-    def inputs(self) -> Counter:
-        """Changes to what the index is built from."""
-        return Counter(Address(self.project_id, "inputs"))
 
     @property
     def connector_count(self) -> Counter:
@@ -71,6 +66,10 @@ class Layout:
     @property
     def connectors(self) -> Shelf[Connector]:
         return Shelf(Connector, self.project_id, "connector#", self.revision.address)
+
+    def packed_records(self, revision: int | None = None) -> Shelf[str]:
+        """The parts of a compressed copy of a large project's shared records, as they were at that revision."""
+        return Shelf(str, f"{self.project_id}#packed", "" if revision is None else f"{revision}#")
 
     @property
     def all_accounts(self) -> Shelf[Account]:
@@ -109,8 +108,51 @@ class Layout:
         """One for each account, by its id. This is also how a connector's accounts are found."""
         return Shelf(Sync, f"{self.project_id}#syncs", f"{generation}#" if generation else "")
 
-    def transitions(self, generation: str | None = None) -> Shelf[Transition]:
-        return Shelf(Transition, f"{self.project_id}#transitions", f"{generation}#" if generation else "")
+    @property
+    def due(self) -> Shelf[DueAccount]:
+        """The syncs again, in order of when each needs work, so that a sweep reads only those that do."""
+        return Shelf(DueAccount, f"{self.project_id}#due")
+
+    @property
+    def reconciled_at(self) -> Slot[float]:
+        """When a sweep last read every sync. A project of the first release has none, and nothing in `due`."""
+        return Slot(float, Address(self.project_id, "reconciled-at"))
+
+    @property
+    def retired(self) -> Shelf[RetiredGeneration]:
+        """By generation."""
+        return Shelf(RetiredGeneration, f"{self.project_id}#retired")
+
+    def running_refreshes(self, server: str) -> Shelf[float]:
+        """When each began, by the id of its job. These expire."""
+        return Shelf(float, f"{self.project_id}#running-refreshes", f"{server}#")
+
+    def waiting_refreshes(self, server: str) -> Shelf[DueAccount]:
+        """These expire."""
+        return Shelf(DueAccount, f"{self.project_id}#waiting-refreshes", f"{server}#")
+
+    def transitions(self, history_id: str | None = None) -> Shelf[Transition]:
+        return Shelf(Transition, f"{self.project_id}#transitions", f"{history_id}#" if history_id else "")
+
+    @property
+    def transition_claims(self) -> Shelf[float]:
+        """Of several accounts that see one change at once, only the one that creates this records it. These expire."""
+        return Shelf(float, f"{self.project_id}#transition-claims")
+
+    @property
+    def build_requests(self) -> Shelf[BuildRequest]:
+        """One for each change that the index has not taken in, by age. No two writers share a record."""
+        return Shelf(BuildRequest, f"{self.project_id}#build-requests")
+
+    @property
+    def running_builds(self) -> Shelf[float]:
+        """When each began. These expire."""
+        return Shelf(float, f"{self.project_id}#running-builds")
+
+    @property
+    def pins(self) -> Shelf[list[str]]:
+        """The names of blobs that a write is about to refer to. These expire."""
+        return Shelf(list[str], f"{self.project_id}#pins")
 
     @property
     def embedding_lease(self) -> Slot[float]:

@@ -3,7 +3,7 @@
 import random
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -21,6 +21,8 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 _RACE_SECONDS = 8
+_PAGE_ITEMS = 1000
+_WRITES_AT_ONCE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +51,7 @@ class Slot(Generic[T]):
         return Delete(self.address, expect, self.revision)
 
     def decode(self, item: Item) -> "Stored[T]":
-        record_format, _, data = item.data.partition(":")
-        if int(record_format) > RECORD_FORMAT:
-            raise NewerFormat("A stored record", int(record_format), RECORD_FORMAT)
-        return Stored(self, _codec(self.kind).validate_json(data), item.version)
+        return Stored(self, decode(self.kind, item.data), item.version)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +65,9 @@ class Shelf(Generic[T]):
 
     def __getitem__(self, name: str) -> Slot[T]:
         return Slot(self.kind, Address(self.partition, self.prefix + name), self.revision)
+
+    def name_of(self, stored: "Stored[T]") -> str:
+        return stored.slot.address.name.removeprefix(self.prefix)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +111,7 @@ class Records:
         return slot.decode(item) if item else None
 
     def get_many(self, slots: Sequence[Slot[T]]) -> list[Stored[T]]:
-        """Those that exist, of at most 100."""
+        """Those that exist."""
         items = self.table.get([slot.address for slot in slots]) if slots else []
         return [slot.decode(item) for slot, item in zip(slots, items, strict=True) if item]
 
@@ -132,9 +134,23 @@ class Records:
     def values(self, shelf: Shelf[T]) -> list[T]:
         return [stored.value for stored in self.scan(shelf)]
 
+    def stream(self, shelf: Shelf[T], *, first_page: int = _PAGE_ITEMS) -> Iterator[Stored[T]]:
+        """For a shelf that may be large. Each page is read when it is reached."""
+        after, limit = None, first_page
+        while True:
+            yield from (found := self.scan(shelf, after=after, limit=limit))
+            if len(found) < limit:
+                return
+            after, limit = shelf.name_of(found[-1]), min(4 * limit, _PAGE_ITEMS)
+
+    def delete_all(self, found: Sequence[Stored[Any]]) -> None:
+        """Not atomic, and whether or not they have changed."""
+        for start in range(0, len(found), _WRITES_AT_ONCE):
+            self.commit(*(each.slot.delete() for each in found[start : start + _WRITES_AT_ONCE]))
+
     def page(self, shelf: Shelf[T], cursor: str | None, limit: int, *, backward: bool = False) -> Page[T]:
         found = self.scan(shelf, after=cursor, limit=limit + 1, backward=backward)
-        last = found[limit - 1].slot.address.name.removeprefix(shelf.prefix) if len(found) > limit else None
+        last = shelf.name_of(found[limit - 1]) if len(found) > limit else None
         return Page([stored.value for stored in found[:limit]], last)
 
     def commit(self, *writes: Write) -> None:
@@ -142,6 +158,14 @@ class Records:
         due = {write.revision for write in writes if isinstance(write, Put | Delete) and write.revision}
         raised = {write.address for write in writes if isinstance(write, Add)}
         self.table.write([*writes, *map(Add, sorted(due - raised))])
+
+
+def decode(kind: type[T], data: str) -> T:
+    record_format, _, fields = data.partition(":")
+    if int(record_format) > RECORD_FORMAT:
+        raise NewerFormat("A stored record", int(record_format), RECORD_FORMAT)
+    value: T = _codec(kind).validate_json(fields)
+    return value
 
 
 def version_of(found: Item | Stored[Any] | None) -> int:

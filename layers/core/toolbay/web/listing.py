@@ -3,7 +3,7 @@
 from toolbay.answers import AccountAnswer, ListedConnector, ListingAnswer
 from toolbay.domain.accounts import Account
 from toolbay.domain.site import Site
-from toolbay.services.catalog.listing import Listed, listing_of
+from toolbay.services.catalog.listing import Listed, listing_of, own_listing
 from toolbay.services.catalog.views import view_of
 from toolbay.web.requests import Request
 
@@ -13,11 +13,13 @@ _CONNECTOR_BYTES = 1200  # roughly, in memory
 def answer_listing(request: Request) -> ListingAnswer:
     view, site = view_of(request.gateway, request.caller), request.site
 
-    def make() -> tuple[ListingAnswer, int]:
-        connectors = [_connector(listed, site) for listed in listing_of(view)]
-        return {"connectors": connectors}, _CONNECTOR_BYTES * len(connectors)
+    def make() -> tuple[list[ListedConnector], int]:
+        connectors = [_connector(listed, site) for listed in listing_of(view.shared)]
+        return connectors, _CONNECTOR_BYTES * len(connectors)
 
-    return request.gateway.cache.get(("listing", view.project.id, view.access), (view, site), make)
+    shared = request.gateway.cache.get(("listing", view.project.id, view.access), (view.shared, site), make)
+    own = {key: _connector(listed, site) for key, listed in own_listing(view).items()}
+    return {"connectors": [own.get(each["id"], each) for each in shared] if own else shared}
 
 
 def account_answer(account: Account, *, is_default: bool) -> AccountAnswer:

@@ -31,6 +31,11 @@ def listing_of(view: View) -> list[Listed]:
     return [*map(_connector, view.connectors.values()), *map(_provider, available_providers(view))]
 
 
+def own_listing(view: View) -> dict[str, Listed]:
+    """By key, the entries in which a user's listing differs from that of the shared view."""
+    return {key: _connector(each) for key, each in view.own.items()}
+
+
 def find_listed(view: View, key: str) -> Listed | None:
     if key in view.connectors:
         return _connector(view.connectors[key])
@@ -40,7 +45,8 @@ def find_listed(view: View, key: str) -> Listed | None:
 def available_providers(view: View) -> list[Provider]:
     if not view.project.catalog:
         return []
-    added = {each.connector.provider_id.lower() for each in view.connectors.values()} | view.connectors.keys()
+    connectors = view.shared.connectors
+    added = {each.connector.provider_id.lower() for each in connectors.values()} | connectors.keys()
     return [provider for provider in providers().values() if provider.id not in added]
 
 

@@ -42,6 +42,14 @@ def tool_table_of(gateway: Gateway, project_id: str, publication: Publication | 
     return or_last_good(gateway, ("tool_table", project_id), publication.roster, _load_tool_table)
 
 
+def tool_table_or_empty(gateway: Gateway, project_id: str, publication: Publication | None) -> ToolTable:
+    """For background work, which must not take an earlier table for this one, and can do without."""
+    try:
+        return _exact_tool_table(gateway, project_id, publication.roster) if publication else EMPTY_TOOL_TABLE
+    except Damaged:
+        return EMPTY_TOOL_TABLE
+
+
 def index_of(gateway: Gateway, project_id: str, publication: Publication) -> LoadedIndex:
     return or_last_good(gateway, ("index", project_id), (publication.roster, publication.index), _load_index)
 
@@ -68,6 +76,10 @@ def _load_snapshot(gateway: Gateway, project_id: str, digest: str) -> tuple[Snap
     return snapshot, size * _OBJECT_BYTES_PER_JSON_BYTE
 
 
+def _exact_tool_table(gateway: Gateway, project_id: str, digest: str) -> ToolTable:
+    return gateway.cache.get(("tool_table", project_id), digest, lambda: _load_tool_table(gateway, project_id, digest))
+
+
 def _load_tool_table(gateway: Gateway, project_id: str, digest: str) -> tuple[ToolTable, int]:
     state, size = gateway.archive(project_id).index_state(digest, TOOL_TABLE_FORMAT)
     return ToolTable(state), size
@@ -76,9 +88,7 @@ def _load_tool_table(gateway: Gateway, project_id: str, digest: str) -> tuple[To
 def _load_index(gateway: Gateway, project_id: str, digests: tuple[str, str]) -> tuple[LoadedIndex, int]:
     from toolbay.search.index import INDEX_FORMAT, SearchIndex  # brings in numpy, which listing does without
 
-    tool_table = gateway.cache.get(
-        ("tool_table", project_id), digests[0], lambda: _load_tool_table(gateway, project_id, digests[0])
-    )
+    tool_table = _exact_tool_table(gateway, project_id, digests[0])
     state, size = gateway.archive(project_id).index_state(digests[1], INDEX_FORMAT)
     return LoadedIndex(digests[1], tool_table, SearchIndex(state)), size
 

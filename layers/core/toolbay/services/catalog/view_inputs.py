@@ -1,64 +1,70 @@
 """The records that a caller's view is made from, read once for each revision."""
 
 from collections.abc import Mapping, Set
-from dataclasses import replace
 
-from toolbay.domain.access import Access
+from toolbay.domain.accounts import Account
 from toolbay.domain.connectors import Connector
+from toolbay.domain.errors import NotFound
 from toolbay.domain.keys import Caller
-from toolbay.domain.publication import Publication
-from toolbay.domain.views import ViewInputs
-from toolbay.services.catalog import published
+from toolbay.domain.projects import Project
+from toolbay.domain.publication import Embedding, Publication
+from toolbay.domain.views import OwnAccounts, ViewInputs
+from toolbay.services.catalog import published, shared_records
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
-from toolbay.services.identity.projects import stored_project
 from toolbay.storage.archive import Damaged
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced
-from toolbay.storage.records import retry_races
+from toolbay.storage.records import decode, retry_races
 
 _RECORD_BYTES = 1000  # roughly, in memory
 _APPROVAL_BYTES = 150
-_MADE_FROM_THE_PROJECT = ("view-inputs", "view", "listing", "scope", "suggestions")
-_ANY_MEMBER = Access(owner=None, read_only=False, is_stranger=False)
+_MADE_FROM_THE_PROJECT = ("own-accounts", "view", "own-view", "listing", "scope", "suggestions")
 
 
-def inputs_of(gateway: Gateway, caller: Caller) -> ViewInputs:
+def inputs_of(gateway: Gateway, caller: Caller) -> tuple[ViewInputs, OwnAccounts | None]:
+    """The second is None for a user who has never had an account or a default of their own."""
     try:
         return _cached(gateway, caller)
     except Raced:
         return retry_races(lambda: _cached(gateway, authentication.with_current_revisions(gateway, caller)))()
 
 
-def _cached(gateway: Gateway, caller: Caller) -> ViewInputs:
-    project_id, revision, access = caller.project_id, caller.project_revision, caller.access
-    place, version = ("view-inputs", project_id, access), (revision, caller.user_revision)
-    return gateway.cache.get(place, version, lambda: _read(gateway, Layout(project_id), revision, access))
+def _cached(gateway: Gateway, caller: Caller) -> tuple[ViewInputs, OwnAccounts | None]:
+    project_id, revision, cache = caller.project_id, caller.project_revision, gateway.cache
+    shared = cache.get(("project", project_id), revision, lambda: _read_shared(gateway, Layout(project_id), revision))
+    if not caller.user_revision:
+        return shared, None
+    place, version = ("own-accounts", project_id, caller.user), (shared, caller.user_revision)
+    return shared, cache.get(place, version, lambda: _read_own(gateway, Layout(project_id), caller.user, shared))
 
 
-def _read(gateway: Gateway, layout: Layout, revision: int, access: Access) -> tuple[ViewInputs, int]:
-    shared = gateway.cache.get(("project", layout.project_id), revision, lambda: _read_shared(gateway, layout))
-    if access.owner is None:
-        return replace(shared, access=access), 0
-    own, choices = gateway.records.values(layout.accounts(access.owner)), layout.defaults(access.owner)
-    chosen = {each.slot.address.name.removeprefix(choices.prefix): each.value for each in gateway.records.scan(choices)}
+def _read_own(gateway: Gateway, layout: Layout, user: str, shared: ViewInputs) -> tuple[OwnAccounts, int]:
+    accounts, choices = gateway.records.values(layout.accounts(user)), layout.defaults(user)
+    chosen = {choices.name_of(each): each.value for each in gateway.records.scan(choices)}
     _check_still_published(gateway, layout, shared.publication)
-    inputs = replace(shared, access=access, accounts=[*shared.accounts, *own], chosen=chosen)
-    return inputs, 8 * len(inputs.accounts) + _RECORD_BYTES * len(own)
+    return OwnAccounts(accounts, chosen), _RECORD_BYTES * len(accounts)
 
 
-def _read_shared(gateway: Gateway, layout: Layout) -> tuple[ViewInputs, int]:
-    records = gateway.records
-    publication = records.value(layout.publication)
-    project = stored_project(gateway, layout.project_id).value
-    connectors = {connector.key: connector for connector in records.values(layout.connectors)}
-    accounts = records.values(layout.accounts(None))
-    embedding = records.value(layout.embedding) if gateway.model else None
-    _check_still_published(gateway, layout, publication)
-    approved = _approved(gateway, project.id, connectors)
-    gateway.cache.drop(_MADE_FROM_THE_PROJECT, project.id)
-    inputs = ViewInputs(_ANY_MEMBER, project, connectors, approved, accounts, {}, publication, embedding)
-    return inputs, _RECORD_BYTES * (len(connectors) + len(accounts))
+def _read_shared(gateway: Gateway, layout: Layout, revision: int) -> tuple[ViewInputs, int]:
+    copy = shared_records.read_copy(gateway, layout, revision)
+    stored = copy or shared_records.read(gateway, layout)
+    if not stored.project:
+        raise NotFound("There is no project with that id.")
+    publication = decode(Publication, stored.publication[0]) if stored.publication else None
+    if copy is None:
+        _check_still_published(gateway, layout, publication)
+    connectors = {each.key: each for each in (decode(Connector, data) for data in stored.connectors)}
+    inputs = ViewInputs(
+        decode(Project, stored.project[0]),
+        connectors,
+        _approved(gateway, layout.project_id, connectors),
+        [decode(Account, data) for data in stored.accounts],
+        publication,
+        decode(Embedding, stored.embedding[0]) if stored.embedding and gateway.model else None,
+    )
+    gateway.cache.drop(_MADE_FROM_THE_PROJECT, layout.project_id)
+    return inputs, _RECORD_BYTES * (len(connectors) + len(inputs.accounts))
 
 
 def _check_still_published(gateway: Gateway, layout: Layout, publication: Publication | None) -> None:

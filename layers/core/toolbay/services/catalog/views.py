@@ -1,12 +1,12 @@
 """The caller's view, made once for each revision and index."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from toolbay.domain.keys import Caller
 from toolbay.domain.tool_table import ToolTable
 from toolbay.domain.tools import Tool
-from toolbay.domain.views import View, ViewInputs, make_view
+from toolbay.domain.views import ConnectorView, OwnAccounts, View, ViewInputs, make_view, with_own_accounts
 from toolbay.services.catalog import published
 from toolbay.services.catalog.view_inputs import inputs_of
 from toolbay.services.gateway import Gateway
@@ -17,16 +17,30 @@ _FIRST_SNAPSHOT_SECONDS = 5
 
 
 def view_of(gateway: Gateway, caller: Caller) -> View:
-    inputs = inputs_of(gateway, caller)
-    return view_over(gateway, inputs, published.tool_table_of(gateway, caller.project_id, inputs.publication))
+    inputs, own = inputs_of(gateway, caller)
+    tool_table = published.tool_table_of(gateway, caller.project_id, inputs.publication)
+    return view_over(gateway, caller, inputs, own, tool_table)
 
 
-def view_over(gateway: Gateway, inputs: ViewInputs, tool_table: ToolTable) -> View:
-    def make() -> tuple[View, int]:
-        view = make_view(inputs, tool_table)
-        return view, sum(_CONNECTOR_BYTES + each.rows.nbytes for each in view.connectors.values())
+def view_over(
+    gateway: Gateway, caller: Caller, inputs: ViewInputs, own: OwnAccounts | None, tool_table: ToolTable
+) -> View:
+    def make_shared() -> tuple[View, int]:
+        view = make_view(inputs, access, tool_table)
+        return view, _size(view.connectors)
 
-    return gateway.cache.get(("view", inputs.project.id, inputs.access), (inputs, tool_table), make)
+    def make_own() -> tuple[View, int]:
+        assert own
+        view = with_own_accounts(shared, own)
+        return view, _size(view.own)
+
+    access, project_id = caller.access, caller.project_id
+    shared = gateway.cache.get(("view", project_id, access), (inputs, tool_table), make_shared)
+    return gateway.cache.get(("own-view", project_id, access, caller.user), (shared, own), make_own) if own else shared
+
+
+def _size(connectors: Mapping[str, ConnectorView]) -> int:
+    return sum(_CONNECTOR_BYTES + each.rows.nbytes for each in connectors.values())
 
 
 def poll_for_first_snapshot(gateway: Gateway, caller: Caller) -> Iterator[View]:

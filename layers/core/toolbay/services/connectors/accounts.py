@@ -14,7 +14,7 @@ from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.keys import Caller
 from toolbay.domain.projects import User
 from toolbay.services import activity, jobs
-from toolbay.services.connectors import last_used
+from toolbay.services.connectors import last_used, syncs
 from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
 from toolbay.services.credentials import account_secrets, upstream_grants
 from toolbay.services.gateway import Gateway
@@ -133,8 +133,7 @@ def find_account(gateway: Gateway, caller: Caller, key: str, account_id: str) ->
 def insert(layout: Layout, connector: Connector, account: Account) -> list[Write]:
     due = 0 if connector.has_server else None
     sync = Sync(account.id, account.key, account.generation, account.owner, due)
-    stored = layout.account_of(sync).create(account), layout.syncs(account.generation)[account.id].create(sync)
-    return [*stored, last_used.used_now(layout, account)]
+    return [layout.account_of(sync).create(account), *syncs.create(layout, sync), last_used.used_now(layout, account)]
 
 
 def rewrite(gateway: Gateway, layout: Layout, stored: Stored[Account], account: Account) -> list[Write]:
@@ -145,7 +144,7 @@ def rewrite(gateway: Gateway, layout: Layout, stored: Stored[Account], account: 
         raise Raced
     return [
         stored.replace(account),
-        sync.replace(sync.value.restarted()),
+        *syncs.update(layout, sync, sync.value.restarted()),
         layout.upstream_sessions[account.id].delete(),
     ]
 
@@ -162,22 +161,23 @@ def deactivate(gateway: Gateway, project_id: str, account: Account) -> None:
 
 @retry_races
 def erase(gateway: Gateway, project_id: str, generation: str, account_id: str, *also: Write) -> None:
-    """Every way of removing an account ends here, whether or not its connector still exists."""
+    """Every way of removing an account ends here, whether or not its connector still exists.
+
+    It needs no build, as rows that no account has are in no view. The next build drops them.
+    """
     layout = Layout(project_id)
     if (sync := gateway.records.get(layout.syncs(generation)[account_id])) is None:
         return
     detaching, revocations = upstream_grants.detach_grant(layout, gateway.records.value(layout.account_of(sync.value)))
     gateway.records.commit(
         *detaching,
-        sync.delete(),
+        *syncs.delete(layout, sync),
         layout.account_of(sync.value).delete(),
         layout.upstream_sessions[account_id].delete(),
-        layout.inputs.add(),
         *also,
     )
     gateway.disconnect(account_secrets.identity_of(project_id, generation, account_id))
     jobs.follow_up(gateway, *revocations)
-    jobs.follow_up_with_build(gateway, project_id)
 
 
 def clean_label(given: str) -> str:

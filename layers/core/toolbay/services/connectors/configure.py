@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from toolbay.domain import limits, names
 from toolbay.domain.accounts import Account
-from toolbay.domain.connectors import SETTINGS, Command, Connector, OAuthClient
+from toolbay.domain.connectors import SETTINGS, Command, Connector, OAuthClient, RetiredGeneration
 from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import Job, RefreshConnector, SweepProject
 from toolbay.domain.keys import Caller
+from toolbay.domain.publication import BuildRequest
 from toolbay.providers.catalog import providers
 from toolbay.services import activity, jobs
 from toolbay.services.connectors import accounts, change_review
@@ -44,7 +45,6 @@ GivenSettings = Mapping[str, Any]
 
 _DEFAULTS = {each.name: each.default for each in fields(Connector) if each.default is not MISSING}
 _ALL_DEFAULT = dict.fromkeys(SETTINGS)
-_OF_ONE_GENERATION = {name: _DEFAULTS[name] for name in _DEFAULTS if name.startswith(("latest_", "approvals"))}
 
 
 def put_connector(
@@ -87,15 +87,17 @@ def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
     caller.must_be_manager()
     layout = Layout(caller.project_id)
     stored = find_connector(gateway, caller, key)
+    connector = stored.value
+    request, build = jobs.request_build(layout, BuildRequest())
     gateway.records.commit(
         stored.delete(),
         layout.connector_count.add(-1),
-        layout.listed_tools.add(-stored.value.latest_tool_count),
-        layout.inputs.add(),
+        layout.listed_tools.add(-connector.latest_tool_count),
+        layout.retired[connector.generation].put(RetiredGeneration(connector.generation, connector.history_id)),
+        request,
         *activity.entry(caller, "connector.delete", key),
     )
-    jobs.follow_up(gateway, SweepProject(caller.project_id))
-    jobs.follow_up_with_build(gateway, caller.project_id)
+    jobs.follow_up(gateway, SweepProject(caller.project_id), build)
 
 
 def request_refresh(gateway: Gateway, caller: Caller, key: str) -> None:
@@ -128,22 +130,20 @@ def _save(
         before or Connector(key, generation=new_id(), display_name=key, provider_id=key), settings, launch
     )
     _check(gateway, after, settings)
+    after, baseline = change_review.with_baseline(gateway, layout, before, after)
     if before and before.destination != after.destination:
         after = _new_generation(gateway, layout, before, after, drop_accounts=drop_accounts)
     after = _with_oauth_client(gateway, layout, after, settings.get("oauth"))
-    after, baseline = change_review.with_baseline(gateway, layout, before, after)
-    reindexes = before is not None and (before.generation, before.service) != (after.generation, after.service)
+    consequences, queued = _background_work(layout, before, after)
     gateway.records.commit(
         layout.connectors[key].put(after, expect=version_of(stored)),
         *_counts(gateway, layout, before, after),
         *_implicit_account(gateway, layout, before, after, launch),
-        *([layout.inputs.add()] if reindexes else []),
         *baseline,
+        *consequences,
         *activity.entry(caller, "connector.update" if before else "connector.create", key),
     )
-    jobs.follow_up(gateway, *_jobs(layout, before, after))
-    if reindexes:
-        jobs.follow_up_with_build(gateway, layout.project_id)
+    jobs.follow_up(gateway, *queued)
     return after
 
 
@@ -182,7 +182,14 @@ def _new_generation(
             "Changing url or auth would delete this connector's accounts. "
             "To do so, add dropAccounts=true to the query, or --drop-accounts to the command."
         )
-    return replace(after, generation=new_id(), oauth=None, **_OF_ONE_GENERATION)
+    return replace(
+        after,
+        generation=new_id(),
+        first_generation=before.history_id,
+        oauth=None,
+        latest_snapshot=None,
+        latest_tool_count=0,
+    )
 
 
 def _with_oauth_client(
@@ -219,8 +226,15 @@ def _implicit_account(
     return accounts.rewrite(gateway, layout, stored, account) if stored else accounts.insert(layout, after, account)
 
 
-def _jobs(layout: Layout, before: Connector | None, after: Connector) -> list[Job]:
-    jobs: list[Job] = [RefreshConnector(layout.project_id, after.key)] if after.has_server else []
+def _background_work(layout: Layout, before: Connector | None, after: Connector) -> tuple[list[Write], list[Job]]:
+    """The writes that make it due, and the jobs that start it."""
+    writes: list[Write] = []
+    queued: list[Job] = [RefreshConnector(layout.project_id, after.key)] if after.has_server else []
     if before and before.generation != after.generation:
-        jobs.append(SweepProject(layout.project_id))
-    return jobs
+        writes.append(layout.retired[before.generation].put(RetiredGeneration(before.generation)))
+        queued.append(SweepProject(layout.project_id))
+    if before and (before.generation, before.service) != (after.generation, after.service):
+        request, build = jobs.request_build(layout, BuildRequest())
+        writes.append(request)
+        queued.append(build)
+    return writes, queued

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from toolbay.domain.keys import Caller
 from toolbay.domain.policy import Refusal
+from toolbay.domain.tool_table import NO_ROWS
 from toolbay.domain.tools import Tool
 from toolbay.domain.views import ConnectorView, View
 from toolbay.services import activity
@@ -24,14 +25,13 @@ class Switch:
 def switches_of(gateway: Gateway, caller: Caller, view: View, owner: ConnectorView) -> list[Switch]:
     """List tools by name: a member's view, or for an admin also those that policy hides, even with no account."""
     connector, usable = owner.connector, frozenset(owner.rows)
-    digests = [listed.snapshot for listed in owner.account_tools]
-    if caller.is_admin and connector.latest_snapshot:
-        digests.append(connector.latest_snapshot)
+    snapshots = {listed.snapshot: listed.rows for listed in owner.account_tools}
+    if caller.is_admin and (latest := connector.latest_snapshot):
+        snapshots.setdefault(latest, view.tool_table.rows(connector.generation, latest) or NO_ROWS)
     found: dict[str, Switch] = {}
-    for digest in dict.fromkeys(digests):
-        rows = view.tool_table.rows(connector.generation, digest)
+    for digest, rows in snapshots.items():
         tools = published.snapshot_of(gateway, caller.project_id, digest).tools if rows else {}
-        for row in rows or ():
+        for row in rows:
             name = view.tool_table.names[row]
             if row in usable or (caller.is_admin and name not in found):
                 found[name] = Switch(

@@ -1,5 +1,6 @@
 """Making a project, and its settings."""
 
+import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,7 +33,10 @@ def create_project(records: Records, name: str) -> Token:
     project = Project(str(uuid.uuid4()), name.strip())
     admin = mint(project.id, FIRST_USER, "admin", name="First admin key", makes_keys=True)
     records.commit(
-        PROJECT_IDS[project.id].create(project.id), Layout(project.id).project.create(project), *admin.writes
+        Layout(project.id).reconciled_at.put(time.time()),
+        PROJECT_IDS[project.id].create(project.id),
+        Layout(project.id).project.create(project),
+        *admin.writes,
     )
     return admin.token
 
@@ -44,10 +48,7 @@ def get_project(gateway: Gateway, caller: Caller) -> Project:
 
 def is_indexing(gateway: Gateway, project_id: str) -> bool:
     """Whether a change has been made that the index has not taken in yet."""
-    layout = Layout(project_id)
-    inputs = gateway.records.count(layout.inputs)
-    publication = gateway.records.value(layout.publication)
-    return inputs > (publication.inputs if publication else 0)
+    return bool(gateway.records.scan(Layout(project_id).build_requests, limit=1))
 
 
 @retry_races

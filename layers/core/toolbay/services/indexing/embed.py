@@ -3,16 +3,16 @@
 import time
 from contextlib import suppress
 
-from toolbay.domain.jobs import EmbedTools
+from toolbay.domain.jobs import BuildIndex, EmbedTools
 from toolbay.domain.publication import Embedding
 from toolbay.search.vectors import VECTORS_FORMAT, Encoder, Vectors, embed
 from toolbay.services import jobs
 from toolbay.services.blobs import store_blobs
+from toolbay.services.catalog import published, shared_records
 from toolbay.services.gateway import Gateway
-from toolbay.services.indexing.plan import documents_of, load_snapshots, read_plan
+from toolbay.services.indexing.plan import documents_digest, documents_of, load_sources, read_plan
 from toolbay.storage.archive import Damaged, index_blob
 from toolbay.storage.layout import Layout
-from toolbay.storage.ports import Raced
 from toolbay.storage.records import retry_races
 
 SLICE_SECONDS = 60
@@ -23,17 +23,23 @@ def embed_tools(gateway: Gateway, job: EmbedTools) -> None:
     layout = Layout(job.project_id)
     if (encoder := gateway.encoder()) is None or _is_done(gateway, layout, encoder):
         return
-    lease = layout.embedding_lease.create(time.time(), expires_at=time.time() + _LEASE_SECONDS)
-    try:
-        gateway.records.commit(lease)
-    except Raced:
-        return  # the worker that holds the lease checks again when it has finished
+    if not _take_lease(gateway, layout):
+        return  # the worker that holds it checks again when it has finished
     try:
         worked = _embed_a_slice(gateway, layout, encoder)
     finally:
         gateway.records.commit(layout.embedding_lease.delete())
     if worked and not _is_done(gateway, layout, encoder):
         jobs.send(gateway, [job])
+
+
+@retry_races
+def _take_lease(gateway: Gateway, layout: Layout) -> bool:
+    lease, now = gateway.records.get_or(layout.embedding_lease, 0), time.time()
+    if abs(now - lease.value) < _LEASE_SECONDS:  # one from the future was taken under a wrong clock
+        return False
+    gateway.records.commit(lease.replace(now, expires_at=now + _LEASE_SECONDS))
+    return True
 
 
 def _is_done(gateway: Gateway, layout: Layout, encoder: Encoder) -> bool:
@@ -46,16 +52,19 @@ def _is_done(gateway: Gateway, layout: Layout, encoder: Encoder) -> bool:
 def _embed_a_slice(gateway: Gateway, layout: Layout, encoder: Encoder) -> bool:
     """False if the index is about to be replaced. The build that does so queues this job again."""
     deadline = time.monotonic() + SLICE_SECONDS
-    publication, plan = gateway.records.value(layout.publication), read_plan(gateway, layout)
-    if publication is None or publication.plan != plan.digest:
+    publication = gateway.records.value(layout.publication)
+    plan = read_plan(gateway, layout, published.tool_table_or_empty(gateway, layout.project_id, publication))
+    sources, lost = load_sources(gateway, layout.project_id, plan)
+    if publication is None or lost:
         return False
-    snapshots = load_snapshots(gateway, layout.project_id, plan)
-    if not all(account.snapshots[0] in snapshots for account in plan.accounts):
+    if plan.digest != publication.plan and documents_digest(sources) != publication.documents:
+        jobs.follow_up(gateway, BuildIndex(layout.project_id))  # removing an account queues none
         return False
-    documents = documents_of(plan.sources(snapshots))
+    documents = documents_of(sources)
     earlier = _earlier_vectors(gateway, layout)
     vectors = embed(documents, encoder, earlier, lambda: time.monotonic() < deadline and not gateway.stopping.is_set())
     _publish(gateway, layout, publication.index, vectors)
+    shared_records.update_copy(gateway, layout)
     return True
 
 

@@ -1,68 +1,97 @@
-"""Deleting the blobs that nothing refers to.
+"""Deleting the blobs that nothing refers to, old results, and the oldest changes of a very long history.
 
-A blob is named by its content, so one that is about to be deleted can come back into use. The collection record is the
-fence between the two: a write that refers to a blob is conditional on it, and the collector changes it before it reads
-the references for the last time.
+A blob is named by its content, so one that is about to be deleted can come back into use. `blobs.store_blobs` says how
+writers and the collector keep out of each other's way.
 """
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import groupby
 
+from toolbay.domain import limits
 from toolbay.domain.ids import first_id_at
 from toolbay.domain.publication import Collection
 from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ToolTable
-from toolbay.services.blobs import RESULT_SECONDS, results_folder
+from toolbay.services.blobs import CONDEMNED_SECONDS, RESULT_SECONDS, is_deleting, results_folder, short_name
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 
 GRACE_SECONDS = 3600  # a blob goes when two collections, at least this far apart, both find it unreferenced
-_DELETING_SECONDS = 60
-_MOST_AT_ONCE = 1000  # so that their names fit in one record
+_IDLE_SECONDS = 24 * 3600
+_MOST_AT_ONCE = 15_000  # so that twice as many short names fit in one record
+_DELETES_AT_ONCE = 16
+
+
+def is_due(gateway: Gateway, layout: Layout) -> bool:
+    """A collection reads every account, so it runs hourly only while the project changes, and otherwise daily."""
+    last = gateway.records.get_or(layout.collection, Collection()).value
+    waited = abs(time.time() - last.at)  # a time in the future came from a wrong clock
+    if waited < GRACE_SECONDS or is_deleting(last):
+        return False
+    return waited >= _IDLE_SECONDS or bool(last.unreferenced) or last.revision != gateway.records.count(layout.revision)
 
 
 def collect(gateway: Gateway, layout: Layout) -> None:
     """Raises `Raced` if another collector got there first."""
     records, now = gateway.records, time.time()
-    last = records.get_or(layout.collection, Collection())
-    if now < max(last.value.at + GRACE_SECONDS, last.value.condemned_until):
+    last, revision = records.get_or(layout.collection, Collection()), records.count(layout.revision)
+    if abs(now - last.value.at) < GRACE_SECONDS:
         return
+    _trim_histories(gateway, layout)
     unreferenced = set(gateway.archive(layout.project_id).names()) - _referenced(gateway, layout)
-    condemned = unreferenced & set(last.value.unreferenced)
-    deadline = time.time() + _DELETING_SECONDS
-    state = Collection(now, tuple(sorted(unreferenced - condemned)[:_MOST_AT_ONCE]))
-    fence = last.replace(replace(state, condemned=tuple(condemned), condemned_until=deadline + _DELETING_SECONDS))
+    unreferenced |= _old_results(gateway, layout.project_id)
+    marked = set(last.value.unreferenced)
+    condemned = {name for name in unreferenced if short_name(name) in marked}
+    state = Collection(now, revision, tuple(map(short_name, sorted(unreferenced - condemned)[:_MOST_AT_ONCE])))
+    until = time.time() + CONDEMNED_SECONDS
+    fence = last.replace(replace(state, condemned=tuple(map(short_name, condemned)), condemned_until=until))
     records.commit(fence)
     if condemned:
-        condemned -= _referenced(gateway, layout)
-    for name in condemned:
+        _delete(gateway, condemned - _referenced(gateway, layout), deadline=until - CONDEMNED_SECONDS / 4)
+    records.commit(layout.collection.put(state, expect=fence.version))
+
+
+def _delete(gateway: Gateway, names: set[str], deadline: float) -> None:
+    def delete(name: str) -> None:
         if time.time() < deadline:
             gateway.backend.blobs.delete(name)
-    records.commit(layout.collection.put(state, expect=fence.version))
-    _delete_old_results(gateway, layout.project_id)
+
+    with ThreadPoolExecutor(_DELETES_AT_ONCE) as pool:
+        list(pool.map(delete, names))
 
 
 def _referenced(gateway: Gateway, layout: Layout) -> set[str]:
-    """A reference moves from accounts and connectors to the index and transitions, so they are read in that order."""
+    """A reference moves from a pin to accounts and connectors, then to the index and history, so read in that order."""
     records, archive = gateway.records, gateway.archive(layout.project_id)
-    snapshots: set[str | None] = {digest for each in records.values(layout.all_accounts) for digest in each.snapshots}
+    pinned = {name for names in records.values(layout.pins) for name in names}
+    accounts = records.stream(layout.all_accounts)
+    snapshots: set[str | None] = {digest for each in accounts for digest in each.value.snapshots}
     connectors = records.values(layout.connectors)
-    snapshots |= {connector.latest_snapshot for connector in connectors}
+    snapshots |= {digest for each in connectors for digest in (each.latest_snapshot, each.approved_tools)}
     indexes = []
     if publication := records.value(layout.publication):
         indexes += [publication.roster, publication.index]
         snapshots |= ToolTable(archive.index_state(publication.roster, TOOL_TABLE_FORMAT)[0]).all_snapshots()
     if embedding := records.value(layout.embedding):
         indexes.append(embedding.vectors)
-    snapshots |= {digest for each in records.values(layout.transitions()) for digest in (each.before, each.after)}
+    transitions = records.values(layout.transitions())
+    snapshots |= {digest for each in transitions for digest in (each.before, each.after, each.merged_since)}
     return {
+        *pinned,
         *(archive.name("snapshots", digest) for digest in snapshots if digest),
         *(archive.name("approvals", connector.approvals) for connector in connectors if connector.approvals),
         *(archive.name("indexes", digest) for digest in indexes),
     }
 
 
-def _delete_old_results(gateway: Gateway, project_id: str) -> None:
+def _old_results(gateway: Gateway, project_id: str) -> set[str]:
+    """Like any blob they must be found twice, so that one reading of a wrong clock deletes nothing."""
     folder = results_folder(project_id)
-    for name in gateway.backend.blobs.names(folder):
-        if name < folder + first_id_at(time.time() - RESULT_SECONDS):
-            gateway.backend.blobs.delete(name)
+    oldest_kept = folder + first_id_at(time.time() - RESULT_SECONDS)
+    return {name for name in gateway.backend.blobs.names(folder) if name < oldest_kept}
+
+
+def _trim_histories(gateway: Gateway, layout: Layout) -> None:
+    for _, history in groupby(gateway.records.scan(layout.transitions()), lambda each: each.value.generation):
+        gateway.records.delete_all(list(history)[: -limits.TRANSITIONS_PER_CONNECTOR])

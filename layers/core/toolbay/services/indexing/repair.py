@@ -8,6 +8,7 @@ from toolbay.domain.tool_table import TOOL_TABLE_FORMAT
 from toolbay.search.index import INDEX_FORMAT
 from toolbay.search.vectors import VECTORS_FORMAT
 from toolbay.services import jobs
+from toolbay.services.catalog import published, shared_records
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import projects
 from toolbay.services.indexing import build, garbage, quotas
@@ -22,14 +23,17 @@ def repair_index(gateway: Gateway, job: RepairIndex) -> None:
     if job.suspect:
         _drop_lost_snapshots(gateway, layout, archive)
     publication = gateway.records.value(layout.publication)
+    collects = garbage.is_due(gateway, layout)
     if publication and not _is_intact(archive, publication, thorough=job.suspect):
         build.build(gateway, layout, even_if_same=True)
-    elif projects.is_indexing(gateway, job.project_id):
+    elif projects.is_indexing(gateway, job.project_id) or collects:  # which drops the tools of removed accounts
         build.build(gateway, layout)
     if gateway.model and publication:
         _repair_vectors(gateway, layout, archive, publication, thorough=job.suspect)
-    with suppress(Raced):
-        garbage.collect(gateway, layout)
+    shared_records.update_copy(gateway, layout)
+    if collects:
+        with suppress(Raced):
+            garbage.collect(gateway, layout)
 
 
 def _is_intact(archive: Archive, publication: Publication, *, thorough: bool) -> bool:
@@ -50,13 +54,13 @@ def _opens(archive: Archive, digest: str, state_format: int) -> bool:
 
 
 def _drop_lost_snapshots(gateway: Gateway, layout: Layout, archive: Archive) -> None:
-    accounts = read_plan(gateway, layout).accounts
-    for digest in {account.snapshots[0] for account in accounts}:
+    accounts = read_plan(gateway, layout, published.EMPTY_TOOL_TABLE).accounts
+    for digest in {account.snapshot for account in accounts}:
         try:
             archive.snapshot(digest)
         except Damaged:
             for account in accounts:
-                if account.snapshots[0] == digest:
+                if account.snapshot == digest:
                     quotas.drop_lost_snapshot(gateway, layout, account)
 
 

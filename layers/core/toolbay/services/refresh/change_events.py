@@ -7,7 +7,8 @@ from itertools import accumulate
 
 from toolbay.domain import limits
 from toolbay.domain.changes import Transition
-from toolbay.services.connectors import change_review
+from toolbay.services.connectors import change_list, syncs
+from toolbay.services.connectors.lookup import read_account
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import retry_races
@@ -18,16 +19,18 @@ _NAMES_BYTES = 60 * limits.KIB  # three lists of this size fit in an event of 25
 
 @retry_races
 def announce(gateway: Gateway, layout: Layout, generation: str, account_id: str) -> None:
-    sync = gateway.records.get(layout.syncs(generation)[account_id])
-    if sync is None or not sync.value.unannounced:
+    found = read_account(gateway, layout, generation, account_id)
+    if found is None or not found.sync.value.unannounced:
         return
-    for transition in gateway.records.get_many([layout.transitions(generation)[id_] for id_ in sync.value.unannounced]):
-        gateway.backend.events.emit(EVENT_KIND, _detail(gateway, layout.project_id, sync.value.key, transition.value))
-    gateway.records.commit(sync.replace(replace(sync.value, unannounced=())))
+    connector, sync = found.connector.value, found.sync.value
+    transitions = layout.transitions(connector.history_id)
+    for transition in gateway.records.get_many([transitions[each] for each in sync.unannounced]):
+        gateway.backend.events.emit(EVENT_KIND, _detail(gateway, layout.project_id, connector.key, transition.value))
+    gateway.records.commit(*syncs.update(layout, found.sync, replace(sync, unannounced=())))
 
 
 def _detail(gateway: Gateway, project_id: str, key: str, transition: Transition) -> str:
-    changes = change_review.changes_in(gateway, project_id, transition)
+    changes = change_list.changes_in(gateway, project_id, transition, transition.before)
     names = {
         kind: _as_many_as_fit([change.tool.name for change in changes if change.kind == kind])
         for kind in ("added", "changed", "removed")

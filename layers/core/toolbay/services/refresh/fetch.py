@@ -9,10 +9,11 @@ from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.keys import Caller
 from toolbay.domain.snapshots import TooManyTools, take_snapshot
 from toolbay.services import activity, jobs
-from toolbay.services.connectors import accounts
+from toolbay.services.connectors import accounts, syncs
 from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
 from toolbay.services.credentials import account_secrets
 from toolbay.services.gateway import Gateway
+from toolbay.services.refresh import backoff, bulkhead
 from toolbay.services.refresh.change_events import announce
 from toolbay.services.refresh.save import FetchedSnapshot, record_failure, record_snapshot
 from toolbay.storage.layout import Layout
@@ -23,8 +24,10 @@ from toolbay.upstream.errors import SignInDead, UpstreamError
 
 def refresh_account(gateway: Gateway, job: RefreshAccount) -> None:
     layout = Layout(job.project_id)
-    if begun := _begin(gateway, layout, job):
-        _finish(gateway, layout, job, begun.sync.value.started + 1, _ask_server(gateway, layout, begun))
+    if found := _if_wanted(gateway, layout, job):
+        with bulkhead.room_for(gateway, layout, found, job) as has_room:
+            if has_room and (begun := _begin(gateway, layout, job)):
+                _finish(gateway, layout, job, begun.sync.value.started + 1, _ask_server(gateway, layout, begun))
     announce(gateway, layout, job.generation, job.account_id)
 
 
@@ -44,26 +47,32 @@ def _record_upload(gateway: Gateway, caller: Caller, key: str, fetched: FetchedS
     connector = find_connector(gateway, caller, key).value
     if connector.has_server:
         raise Conflict("Only a search-only connector takes a snapshot. This one's tools come from its server.")
-    syncs = gateway.records.values(layout.syncs(connector.generation))
-    if not syncs or (found := read_account(gateway, layout, connector.generation, syncs[0].account_id)) is None:
+    implicit = gateway.records.values(layout.syncs(connector.generation))
+    if not implicit or (found := read_account(gateway, layout, connector.generation, implicit[0].account_id)) is None:
         raise Raced
     record_snapshot(gateway, layout, found, 0, fetched, *activity.entry(caller, "snapshot.upload", key))
     return found
 
 
 @retry_races
-def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountRecords | None:
-    """Give this refresh the next sequence number, or return None if there is nothing to do."""
+def _if_wanted(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountRecords | None:
+    """The account, or None if there is nothing to do."""
     found = read_account(gateway, layout, job.generation, job.account_id)
     if found is None or not found.connector.value.has_server:
         return None
     sync = found.sync.value
     if not found.account.value.active:  # nothing is due until someone signs in again
-        gateway.records.commit(found.sync.replace(replace(sync, due=None)), found.account.unchanged())
+        gateway.records.commit(*syncs.update(layout, found.sync, replace(sync, due=None)), found.account.unchanged())
         return None
-    if not job.asked and (sync.due or 0) > time.time():
-        return None
-    gateway.records.commit(found.sync.replace(replace(sync, started=sync.started + 1)))
+    is_early = time.time() < (sync.due or 0) <= backoff.latest_possible_due(gateway.settings)
+    return None if is_early and not job.asked else found
+
+
+@retry_races
+def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountRecords | None:
+    """Give this refresh the next sequence number."""
+    if found := read_account(gateway, layout, job.generation, job.account_id):
+        gateway.records.commit(found.sync.replace(replace(found.sync.value, started=found.sync.value.started + 1)))
     return found
 
 
@@ -98,4 +107,4 @@ def _finish(
             return
         except TooManyTools as error:
             outcome = error
-    record_failure(gateway, found, number, outcome)
+    record_failure(gateway, layout, found, number, outcome)

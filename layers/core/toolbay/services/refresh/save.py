@@ -1,4 +1,7 @@
-"""Recording how a refresh or an upload ended: a new snapshot, the same one, or a failure."""
+"""Recording how a refresh or an upload ended: a new snapshot, the same one, or a failure.
+
+For a user's own account, only records of that account are written, so that any number can refresh at once.
+"""
 
 import time
 from collections.abc import Sequence
@@ -6,24 +9,26 @@ from dataclasses import dataclass, replace
 
 from toolbay.domain import tool_quota
 from toolbay.domain.accounts import Account, Dialect, Sync
-from toolbay.domain.changes import Transition, compare
+from toolbay.domain.changes import compare
 from toolbay.domain.connectors import Connector
 from toolbay.domain.ids import new_id
+from toolbay.domain.publication import BuildRequest, Publication
 from toolbay.domain.snapshots import Snapshot
 from toolbay.services import jobs
 from toolbay.services.blobs import store_blobs
 from toolbay.services.catalog import published
-from toolbay.services.connectors import change_review, last_used
+from toolbay.services.connectors import last_used, syncs
 from toolbay.services.connectors.lookup import AccountRecords
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import projects
-from toolbay.services.refresh import backoff
+from toolbay.services.refresh import backoff, history
 from toolbay.storage.archive import approvals_blob, snapshot_blob
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
+from toolbay.storage.records import Stored
 from toolbay.upstream.errors import CredentialRejected
 
-_TRANSITION_SECONDS = 90 * 24 * 3600
+_TENTATIVE = "-"  # sorts before every other request's id, so that no build steps aside for one that is withdrawn
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,39 +41,22 @@ class FetchedSnapshot:
 def record_snapshot(
     gateway: Gateway, layout: Layout, found: AccountRecords, number: int, fetched: FetchedSnapshot, *also: Write
 ) -> None:
-    """Every write depends on `found` being unchanged, and raises `Raced` otherwise."""
+    """Every write depends on the account and its sync being unchanged, and raises `Raced` otherwise."""
     account = replace(found.account.value, failed=False, dialect=fetched.dialect)
     wait = backoff.after_success(gateway.settings, in_use=last_used.is_in_use(gateway, layout, account))
     sync = replace(_finished(found.sync.value, number, wait), error=None, warnings=tuple(fetched.warnings), failures=0)
     if account.snapshots[:1] == (fetched.snapshot.digest,):
-        gateway.records.commit(found.sync.replace(sync), *_if_changed(found, account), *also)
-        return
-    connector, writes = _as_latest(gateway, layout, found.connector.value, fetched.snapshot)
-    if transition := _transition(gateway, layout, found, fetched.snapshot):
-        expires_at = None if connector.review_changes else time.time() + _TRANSITION_SECONDS
-        writes.append(layout.transitions(connector.generation)[transition.id].put(transition, expires_at=expires_at))
-        sync = replace(sync, unannounced=(*sync.unannounced[-99:], transition.id))
-        if not transition.is_new_account:
-            connector = replace(connector, latest_transition=(transition.before, transition.after))
-    is_current = not projects.is_indexing(gateway, layout.project_id)
-    account = replace(account, snapshots=account.snapshots_after(fetched.snapshot.digest, index_is_current=is_current))
-    connector_changed = connector != found.connector.value
-    gateway.records.commit(
-        found.connector.replace(connector) if connector_changed else found.connector.unchanged(),
-        found.account.replace(account),
-        found.sync.replace(sync),
-        layout.inputs.add(),
-        *writes,
-        *also,
-    )
-    jobs.follow_up_with_build(gateway, layout.project_id)
+        sync = replace(sync, changes_in_a_row=0, last_transition=None)
+        gateway.records.commit(*syncs.update(layout, found.sync, sync), *_if_changed(found, account), *also)
+    else:
+        _record_new(gateway, layout, found, account, sync, fetched.snapshot, also)
 
 
-def record_failure(gateway: Gateway, found: AccountRecords, number: int, error: Exception) -> None:
+def record_failure(gateway: Gateway, layout: Layout, found: AccountRecords, number: int, error: Exception) -> None:
     """Record a failed refresh. The account keeps its last good snapshot."""
     sync = failed(gateway, found.sync.value, number, str(error))
     gateway.records.commit(
-        found.sync.replace(replace(sync, unauthorized=isinstance(error, CredentialRejected))),
+        *syncs.update(layout, found.sync, replace(sync, unauthorized=isinstance(error, CredentialRejected))),
         *_if_changed(found, replace(found.account.value, failed=True)),
     )
 
@@ -76,6 +64,93 @@ def record_failure(gateway: Gateway, found: AccountRecords, number: int, error: 
 def failed(gateway: Gateway, sync: Sync, number: int, error: str) -> Sync:
     wait = backoff.after_failure(gateway.settings, sync.failures)
     return replace(_finished(sync, number, wait), error=error, failures=sync.failures + 1)
+
+
+def with_latest(
+    layout: Layout, stored: Stored[Connector], connector: Connector, digest: str, tools: int
+) -> list[Write]:
+    """The writes that make a snapshot its connector's latest."""
+    growth = tools - stored.value.latest_tool_count
+    latest = stored.replace(replace(connector, latest_snapshot=digest, latest_tool_count=tools))
+    return [latest, layout.listed_tools.add(growth)] if growth else [latest]
+
+
+def _record_new(
+    gateway: Gateway,
+    layout: Layout,
+    found: AccountRecords,
+    account: Account,
+    sync: Sync,
+    snapshot: Snapshot,
+    also: Sequence[Write],
+) -> None:
+    publication = gateway.records.value(layout.publication)
+    tool_table = published.tool_table_or_empty(gateway, layout.project_id, publication)
+    selection = tool_table.select(account, snapshot)
+    is_listed = tool_table.rows(account.generation, snapshot.digest) is not None
+    # An account that has lost tools needs a build all the same, so that its connector's counts and held tools follow.
+    is_indexed = is_listed or (selection is not None and not account.snapshots)
+    if account.snapshots or not is_indexed:
+        sync, history_writes = _with_history(gateway, layout, found, sync, snapshot)
+    else:
+        history_writes = []
+    is_current = not projects.is_indexing(gateway, layout.project_id)
+    account = replace(account, snapshots=account.snapshots_after(snapshot.digest, index_is_current=is_current))
+    if is_indexed and not is_listed:
+        account = replace(account, selection=selection)
+    request_id = new_id(_TENTATIVE if is_indexed else "")
+    request, build = jobs.request_build(layout, BuildRequest(account.generation, snapshot.digest), request_id)
+    gateway.records.commit(
+        *_store(gateway, layout, found, snapshot),
+        found.account.replace(account),
+        *syncs.update(layout, found.sync, sync),
+        *history_writes,
+        request,
+        *also,
+    )
+    if is_indexed and _is_still_the_index(gateway, layout, publication):
+        gateway.records.commit(layout.build_requests[request_id].delete())
+    else:
+        jobs.follow_up(gateway, build)
+
+
+def _is_still_the_index(gateway: Gateway, layout: Layout, seen: Publication | None) -> bool:
+    """A build that read the accounts before our write might drop its tools. One that begins later cannot."""
+    if gateway.records.scan(layout.running_builds, limit=1):
+        return False
+    current = gateway.records.value(layout.publication)  # read second, as a build ends by publishing
+    return bool(seen and current and current.roster == seen.roster)
+
+
+def _with_history(
+    gateway: Gateway, layout: Layout, found: AccountRecords, sync: Sync, snapshot: Snapshot
+) -> tuple[Sync, list[Write]]:
+    """A new account is compared with the connector's latest snapshot or, at a new address, with what was approved."""
+    connector, own = found.connector.value, found.account.value.snapshots
+    if (before := own[0] if own else connector.latest_snapshot or connector.approved_tools) is None:
+        return sync, []
+    changes = compare(published.snapshot_or_none(gateway, layout.project_id, before), snapshot, removals=bool(own))
+    if own and connector.has_server:
+        sync = replace(sync, changes_in_a_row=sync.changes_in_a_row + 1)
+        sync = replace(sync, warnings=(*sync.warnings, *history.warnings(sync, changes)))
+    if not changes:
+        return sync, []
+    transition = history.new_transition(connector, before, snapshot.digest, changes, is_new_account=not own)
+    return history.record(gateway, layout, connector, found.sync.value, sync, transition)
+
+
+def _store(gateway: Gateway, layout: Layout, found: AccountRecords, snapshot: Snapshot) -> list[Write]:
+    """Store the snapshot. A connector's first one is approved, if it is under review and nothing has been yet."""
+    connector, blobs = found.connector.value, [snapshot_blob(snapshot)]
+    if (growth := len(snapshot.tools) - connector.latest_tool_count) > 0:
+        tool_quota.check_project_total(gateway.records.count(layout.listed_tools) + growth)
+    if found.account.value.owner is not None and connector.latest_snapshot is not None:
+        return [store_blobs(gateway, layout, *blobs)]  # the build makes it the connector's latest
+    if connector.review_changes and connector.approvals is None:
+        blobs.append(approvals_blob(tool.version for tool in snapshot.tools.values()))
+        connector = replace(connector, approvals=blobs[-1].digest, approved_tools=snapshot.digest)
+    latest = with_latest(layout, found.connector, connector, snapshot.digest, len(snapshot.tools))
+    return [store_blobs(gateway, layout, *blobs), *latest]
 
 
 def _finished(sync: Sync, number: int, wait: float) -> Sync:
@@ -86,34 +161,4 @@ def _finished(sync: Sync, number: int, wait: float) -> Sync:
 
 def _if_changed(found: AccountRecords, account: Account) -> list[Write]:
     """A refresh that changes nothing raises no revision, and so invalidates no cache."""
-    if account == found.account.value:
-        return []
-    return [found.account.replace(account)]
-
-
-def _as_latest(
-    gateway: Gateway, layout: Layout, before: Connector, snapshot: Snapshot
-) -> tuple[Connector, list[Write]]:
-    """Store the snapshot as the connector's latest. Under review, a connector's first one is approved."""
-    growth = len(snapshot.tools) - before.latest_tool_count
-    if growth > 0:
-        tool_quota.check_project_total(gateway.records.count(layout.listed_tools) + growth)
-    connector = replace(before, latest_snapshot=snapshot.digest, latest_tool_count=len(snapshot.tools))
-    blobs = [snapshot_blob(snapshot)]
-    if connector.review_changes and connector.approvals is None:
-        blobs.append(approvals_blob(tool.version for tool in snapshot.tools.values()))
-        connector = replace(connector, approvals=blobs[-1].digest)
-    return connector, [store_blobs(gateway, layout, *blobs), *([layout.listed_tools.add(growth)] if growth else [])]
-
-
-def _transition(gateway: Gateway, layout: Layout, found: AccountRecords, snapshot: Snapshot) -> Transition | None:
-    """None if no tool changed, or if another account has shown the same change already."""
-    connector, held = found.connector.value, found.account.value.snapshots
-    before = held[0] if held else connector.latest_snapshot
-    if before is None or connector.latest_transition == (before, snapshot.digest):
-        return None
-    if not held and snapshot.digest in change_review.current_snapshots(gateway, layout, connector):
-        return None
-    if not compare(published.snapshot_or_none(gateway, layout.project_id, before), snapshot, removals=bool(held)):
-        return None
-    return Transition(new_id(), connector.generation, time.time(), before, snapshot.digest, is_new_account=not held)
+    return [] if account == found.account.value else [found.account.replace(account)]

@@ -59,9 +59,9 @@ def best_method(gateway: Gateway) -> Method:
 def search(gateway: Gateway, caller: Caller, asked: Search) -> Found:
     offset = min(asked.offset, _PAST_EVERYTHING)
     asked = asked._replace(query=asked.query.strip(), namespace=asked.namespace.strip().lower(), offset=offset)
-    inputs = inputs_of(gateway, caller)
+    inputs, own = inputs_of(gateway, caller)
     loaded = published.index_of(gateway, caller.project_id, inputs.publication) if inputs.publication else None
-    view = view_over(gateway, inputs, loaded.tool_table if loaded else published.EMPTY_TOOL_TABLE)
+    view = view_over(gateway, caller, inputs, own, loaded.tool_table if loaded else published.EMPTY_TOOL_TABLE)
     _check(gateway, view, asked)
     if not asked.query and not asked.namespace:
         usable = [each for each in view.connectors.values() if each.rows]
@@ -103,13 +103,21 @@ def _rank(gateway: Gateway, inputs: ViewInputs, view: View, loaded: LoadedIndex,
 
 
 def _scope(gateway: Gateway, view: View, loaded: LoadedIndex, namespace: str) -> Scope:
+    """A scope has a number for every tool of the project, so only the shared view's are cached."""
+
     def make() -> tuple[Scope, int]:
-        scope = loaded.index.scope(each.rows for each in view.in_namespace(namespace or None))
+        scope = loaded.index.scope(each.rows for each in shared.in_namespace(namespace or None))
         return scope, scope.nbytes
 
+    shared = view.shared
+    named = view.in_namespace(namespace) if namespace else []
     # Unknown namespaces share a place, or made-up ones could push everything else out of the cache.
-    known = namespace if not namespace or view.in_namespace(namespace) else None
-    return gateway.cache.get(("scope", view.project.id, view.access, known), (view, loaded), make)
+    known = namespace if named or not namespace else None
+    scope = gateway.cache.get(("scope", view.project.id, view.access, known), (shared, loaded), make)
+    own = view.own.keys() & {each.connector.key for each in named} if namespace else view.own
+    if not own:
+        return scope
+    return scope.replacing((shared.connectors[key].rows for key in own), (view.own[key].rows for key in own))
 
 
 def _enumerate(view: View, loaded: LoadedIndex, asked: Search) -> Found:

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from toolbay.answers import Approved, Change, Changes
 from toolbay.domain.keys import Caller
-from toolbay.services.connectors import change_review
+from toolbay.services.connectors import change_list, change_review
 from toolbay.web.api import Api
 from toolbay.web.management.connectors import CONNECTOR
 from toolbay.web.requests import Request
@@ -26,18 +26,18 @@ class Approval(Body):
 def list_changes(request: Request, connection_key: str, query: ChangesQuery) -> Changes:
     """List the changes of a connector's tools, newest first"""
     gateway, caller = request.gateway, request.caller
-    page = change_review.list_changes(gateway, caller, connection_key, query.cursor, query.limit, only_held=query.held)
+    page = change_list.list_changes(gateway, caller, connection_key, query.cursor, query.limit, only_held=query.held)
     return {"changes": [_change(each) for each in page.values], "nextCursor": page.cursor}
 
 
 @api.route("POST", f"{CONNECTOR}/changes/approve", "changes.approve", needs=Caller.must_be_manager)
 def approve(request: Request, connection_key: str, body: Approval) -> Approved:
     """Approve one exact version of a tool"""
-    change_review.approve(request.gateway, request.caller, connection_key, {body.tool_name: body.hash})
+    change_review.approve(request.gateway, request.caller, connection_key, body.tool_name, body.hash)
     return {"toolName": body.tool_name, "hash": body.hash}
 
 
-def _change(reviewed: change_review.Reviewed) -> Change:
+def _change(reviewed: change_list.ListedChange) -> Change:
     change = reviewed.change
     return {
         "toolName": change.tool.name,

@@ -1,0 +1,72 @@
+"""A server that says nothing takes only its share of the workers, as each process here stands for one Lambda."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from tests.parts.gateway import CONNECTORS, eventually
+from tests.parts.upstream import Upstream, tool
+from toolbay.services.refresh.bulkhead import REFRESHES_AT_ONCE
+
+ACCOUNTS = 12
+
+
+class Crash(BaseException):
+    pass
+
+
+def add_accounts(admin, count):
+    for number in range(count):
+        admin.post(f"{CONNECTORS}/crm/accounts", {"label": str(number), "headers": {"X-Key": str(number)}}).ok(201)
+    return admin.bay.take("refresh")
+
+
+def synced(admin):
+    return sum(bool(each["sync"]["at"]) for each in admin.get(f"{CONNECTORS}/crm/accounts").ok()["accounts"])
+
+
+def test_refreshes_of_a_silent_server_free_their_workers_and_all_run_once_it_answers(any_bay, server):
+    admin = any_bay.new_project()
+    admin.add_server("crm", server, auth="headers")
+    server.hang = True
+    with ThreadPoolExecutor(ACCOUNTS) as workers:
+        try:
+            jobs = [
+                workers.submit(any_bay.another_process().deliver, "refresh", body)
+                for body in add_accounts(admin, ACCOUNTS)
+            ]
+            eventually(lambda: sum(not job.done() for job in jobs) == len(server.requests) <= REFRESHES_AT_ONCE)
+            with Upstream([tool("x")]) as healthy:
+                admin.add_server("other", healthy)
+            assert (admin.listed("other")["status"], synced(admin)) == ("ready", 0)
+        finally:
+            server.hang = False
+    assert not any(job.result() for job in jobs)
+    any_bay.settle()
+    assert (synced(admin), server.methods.count("tools/list")) == (ACCOUNTS, ACCOUNTS)
+
+
+@pytest.mark.parametrize("are_delivered_again", [True, False])
+def test_workers_that_die_do_not_keep_a_servers_room(bay, admin, server, wait, are_delivered_again):
+    def die_at_the_first_write(name, run):
+        if name == "table.write":
+            raise Crash
+        return run()
+
+    admin.add_server("crm", server, auth="headers")
+    bodies = add_accounts(admin, REFRESHES_AT_ONCE + 2)
+    for body in bodies[:REFRESHES_AT_ONCE]:
+        with suppress(Crash):
+            bay.another_process(tap=die_at_the_first_write).deliver("refresh", body)
+    for body in bodies[REFRESHES_AT_ONCE:]:
+        assert not bay.deliver("refresh", body)
+    assert synced(admin) == 0
+
+    if are_delivered_again:
+        bay.gateway.backend.queues.send("refresh", bodies[:REFRESHES_AT_ONCE])
+        bay.settle()
+    else:
+        wait(300)
+        bay.tick()
+    assert synced(admin) == len(bodies)
