@@ -73,3 +73,6 @@ def main() -> None:
     except errors.ToolbayError as error:
         terminal.note(f"Error: {error}")
         sys.exit(next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1))
+    except OSError as error:  # such as a full disk under the command's own output
+        terminal.note(f"Error: {error}")
+        sys.exit(1)

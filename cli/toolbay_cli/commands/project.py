@@ -1,4 +1,4 @@
-"""`project`, `projects` and `activity`."""
+"""`project`, `projects`, `activity` and `reset-master-key`."""
 
 import os
 import shlex
@@ -10,7 +10,7 @@ import typer
 
 from toolbay.domain.errors import BadRequest
 from toolbay_cli import options, terminal
-from toolbay_cli.options import AsUser, Data, Json
+from toolbay_cli.options import AsUser, Data, Json, Yes
 from toolbay_cli.target import data_folder, open_target
 
 if TYPE_CHECKING:
@@ -125,3 +125,24 @@ def activity(
         for each in entries
     ]
     terminal.show_table(("When", "Who", "Action", "Outcome", "ms", "On"), rows, empty="Nothing has happened yet.")
+
+
+@top.command()
+def reset_master_key(yes: Yes = False, data: Data = None) -> None:
+    """Go on without a data folder's lost master.key. Its credentials are deleted, and all else is kept.
+
+    \b
+    toolbay reset-master-key --data ./data
+    """
+    from toolbay_cli.local import folder
+
+    if data is None and os.environ.get("TOOLBAY_URL", "").strip():
+        raise BadRequest("This works on a data folder, so TOOLBAY_URL cannot be used. Give --data DIR.")
+    path = data_folder(data)
+    options.confirm(f"Delete every credential in {path}? The old key will not bring them back.", yes=yes)
+    lost = folder.reset_master_key(path)
+    terminal.note("The data folder opens again, and will make a new key.")
+    if lost:
+        terminal.note("Give these a new token or sign-in. Import a local command's config file again.")
+    for credential in lost:
+        terminal.say(terminal.cell(credential))

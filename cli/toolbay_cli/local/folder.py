@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toolbay.domain.errors import ToolbayError
+from toolbay.domain.errors import NotFound, ToolbayError, Unavailable
 from toolbay.domain.site import origin_of
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity.projects import create_project
 from toolbay.settings import Settings
 from toolbay.storage.embedded.files import write_atomically
 from toolbay.storage.embedded.queues import SqliteQueues
-from toolbay.wiring import embedded_backend, make_gateway, open_database
+from toolbay.wiring import embedded_backend, make_gateway, master_key, open_database
 
 CREDENTIALS_FILE = "credentials.json"
 _URL_FILE = "url.txt"
@@ -28,7 +28,8 @@ class Folder:
     api_key: str = field(repr=False)
 
     def remember_url(self, url: str) -> None:
-        write_atomically(self.path / _URL_FILE, f"{url}\n".encode())
+        with suppress(Unavailable):  # on a full disk, the server can still answer reads
+            write_atomically(self.path / _URL_FILE, f"{url}\n".encode())
 
 
 def remembered_url(path: Path) -> str | None:
@@ -48,6 +49,7 @@ def open_folder(path: Path, **defaults: object) -> Iterator[Folder]:
     with ExitStack() as opened:
         try:
             database = opened.enter_context(closing(open_database(path)))
+            master_key(path, database).check()
             gateway = opened.enter_context(closing(make_gateway(settings, embedded_backend(path, database))))
             credentials = _credentials(gateway, path / CREDENTIALS_FILE)
         except OSError as error:
@@ -55,6 +57,14 @@ def open_folder(path: Path, **defaults: object) -> Iterator[Folder]:
                 f"Cannot use the data folder {path}: {error.strerror}. Name another with --data."
             ) from None
         yield Folder(path, gateway, SqliteQueues(database), *credentials)
+
+
+def reset_master_key(path: Path) -> list[str]:
+    """For a folder that `open_folder` refuses. Returns the credentials that must be entered again."""
+    if not path.is_dir():
+        raise NotFound(f"There is no data folder at {path}. Name it with --data.")
+    with closing(open_database(path)) as database:
+        return master_key(path, database).reset()
 
 
 def _credentials(gateway: Gateway, file: Path) -> tuple[str, str]:

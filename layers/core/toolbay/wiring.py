@@ -18,7 +18,10 @@ from toolbay.storage.ports import Backend, Blobs
 if TYPE_CHECKING:
     from toolbay.search.vectors import Encoder
     from toolbay.storage.embedded.database import Database
+    from toolbay.storage.embedded.master_key import MasterKey
     from toolbay.upstream.upstreams import Upstreams
+
+_KEY_FILE = "master.key"
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,9 +87,15 @@ def embedded_backend(folder: Path, database: "Database") -> Backend:
         table.SqliteTable(database),
         blobs.FileBlobs(folder / "blobs"),
         queues.SqliteQueues(database),
-        data_keys.FileDataKeys(folder / "master.key"),
+        data_keys.FileDataKeys(folder / _KEY_FILE, lambda: master_key(folder, database).check()),
         events.LoggedEvents(),
     )
+
+
+def master_key(folder: Path, database: "Database") -> "MasterKey":
+    from toolbay.storage.embedded.master_key import MasterKey
+
+    return MasterKey(folder / _KEY_FILE, database)
 
 
 def _upstreams(settings: Settings) -> "Upstreams":

@@ -6,12 +6,14 @@ from base64 import b64decode, b64encode
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from toolbay.domain.errors import NewerFormat
+from toolbay.domain.errors import NewerFormat, ToolbayError, Unavailable
 from toolbay.storage.ports import DataKeys
 
 SEAL_FORMAT = 1
+OAUTH_CLIENT = "oauth-client"  # stands for the account, in the binding of a connector's own client secret
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,15 @@ class Vault:
             raise NewerFormat("A sealed credential", int(seal_format), SEAL_FORMAT)
         wrapped, nonce, ciphertext = map(b64decode, parts)
         return AESGCM(self._unwrap(wrapped, binding)).decrypt(nonce, ciphertext, _associated_data(binding)).decode()
+
+    def try_open(self, sealed: str, binding: Binding) -> str | None:
+        """None if it is damaged, or was sealed under another key. An outage or a newer format still raises."""
+        try:
+            return self.open(sealed, binding)
+        except (Unavailable, NewerFormat):
+            raise
+        except (ToolbayError, InvalidTag, ValueError):
+            return None
 
     def _unwrap_uncached(self, wrapped: bytes, binding: Binding) -> bytes:
         return self._data_keys.unwrap(wrapped, asdict(binding))

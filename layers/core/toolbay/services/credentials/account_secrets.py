@@ -1,17 +1,21 @@
 """An account's secrets: sealing them, and opening them for the MCP client."""
 
 import json
+import logging
 import time
 from dataclasses import dataclass, replace
 
 from toolbay.domain.accounts import Account, Dialect
 from toolbay.domain.connectors import Connector
+from toolbay.domain.errors import ToolbayError
 from toolbay.services.credentials.upstream_grants import SealedUpstreamGrant
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import Slot
-from toolbay.storage.vault import Binding
+from toolbay.storage.vault import OAUTH_CLIENT, Binding
 from toolbay.upstream.targets import Target
+
+logger = logging.getLogger(__name__)
 
 _SESSION_SECONDS = 7 * 24 * 3600
 
@@ -26,7 +30,7 @@ def binding_of(project_id: str, account: Account) -> Binding:
 
 def client_binding(project_id: str, connector: Connector) -> Binding:
     """The binding of the secret of the connector's own OAuth client."""
-    return Binding(project_id, connector.generation, "oauth-client")
+    return Binding(project_id, connector.generation, OAUTH_CLIENT)
 
 
 def with_secret(gateway: Gateway, project_id: str, account: Account, secret: str) -> Account:
@@ -59,17 +63,23 @@ def _known_dialect(connector: Connector, account: Account) -> Dialect | None:
 
 @dataclass(frozen=True, slots=True)
 class _SealedSession:
+    """A stored MCP session only saves a handshake, so no call fails for want of one."""
+
     gateway: Gateway
     slot: Slot[str]
     binding: Binding
 
     def load(self) -> str | None:
+        """One that does not open counts as none, and the next handshake's session replaces it."""
         sealed = self.gateway.records.value(self.slot)
-        return sealed and self.gateway.vault.open(sealed, self.binding)
+        return sealed and self.gateway.vault.try_open(sealed, self.binding)
 
     def save(self, value: str | None) -> None:
-        if value is None:
-            self.gateway.records.commit(self.slot.delete())
-        else:
-            sealed = self.gateway.vault.seal(value, self.binding)
-            self.gateway.records.commit(self.slot.put(sealed, expires_at=time.time() + _SESSION_SECONDS))
+        try:
+            if value is None:
+                self.gateway.records.commit(self.slot.delete())
+            else:
+                sealed = self.gateway.vault.seal(value, self.binding)
+                self.gateway.records.commit(self.slot.put(sealed, expires_at=time.time() + _SESSION_SECONDS))
+        except ToolbayError as error:
+            logger.warning("An MCP session could not be stored. %s", error)

@@ -1,6 +1,7 @@
 """The SQLite file that holds the table and the queues."""
 
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,8 +9,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from toolbay.domain.errors import NewerFormat, ToolbayError, Unavailable
+from toolbay.storage.embedded.files import disk_errors
 
 DATABASE_FORMAT = 1
+
+_DISK_FAULTS = ("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_FULL")
+_PROBE_BYTES = 64 * 1024
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -33,7 +38,8 @@ class Database:
         self._path = path
         self._idle: SimpleQueue[sqlite3.Connection] = SimpleQueue()
         self._writing = threading.Lock()  # SQLite makes a second writer poll; within a process, waiting is quicker
-        path.touch(mode=0o600, exist_ok=True)
+        with disk_errors():
+            path.touch(mode=0o600, exist_ok=True)
         try:
             self._prepare()
         except ToolbayError:
@@ -43,19 +49,19 @@ class Database:
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         try:
-            connection = self._idle.get_nowait()
-        except Empty:
-            connection = sqlite3.connect(self._path, timeout=10, isolation_level=None, check_same_thread=False)
-        try:
-            yield connection
+            connection = self._idle_or_new()
+            try:
+                yield connection
+            finally:
+                self._idle.put(connection)
         except sqlite3.OperationalError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_DISK_FAULTS):
+                self._probe_disk()
             raise Unavailable(f"The data folder cannot be used just now: {error}.") from error
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:  # its subclasses are mistakes in a statement
                 raise
             raise ToolbayError(f"The data folder's {self._path.name} is damaged. Restore it from a backup.") from error
-        finally:
-            self._idle.put(connection)
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
@@ -68,6 +74,17 @@ class Database:
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().close()
+
+    def _idle_or_new(self) -> sqlite3.Connection:
+        try:
+            return self._idle.get_nowait()
+        except Empty:
+            return sqlite3.connect(self._path, timeout=10, isolation_level=None, check_same_thread=False)
+
+    def _probe_disk(self) -> None:
+        """SQLite says only "disk I/O error" or "unable to open". A write of our own fails with the system's reason."""
+        with disk_errors(), tempfile.TemporaryFile(dir=self._path.parent) as probe:
+            probe.write(bytes(_PROBE_BYTES))
 
     def _prepare(self) -> None:
         with self.connection() as connection:

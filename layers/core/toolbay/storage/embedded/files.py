@@ -1,11 +1,32 @@
-"""Writing a file so that a crash leaves all of it or none."""
+"""Writing a file so that a crash leaves all of it or none, and saying why a disk cannot be used."""
 
+import errno
 import os
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from toolbay.domain.errors import Unavailable
 
+_MENDS = {
+    errno.ENOSPC: "The disk is full: free some space.",
+    errno.EDQUOT: "Free some space, or raise the quota.",
+    errno.EMFILE: "Try again, or raise the limit with `ulimit -n`.",
+}
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Raise an `OSError` as `Unavailable`, with its cause. Any caller may read that, so it names no path."""
+    try:
+        yield
+    except OSError as error:
+        mend = _MENDS.get(error.errno or 0, "")
+        raise Unavailable(f"The data folder cannot be used just now: {error.strerror}. {mend}".strip()) from error
+
+
+@disk_errors()
 def write_atomically(path: Path, data: bytes, *, replace: bool = True) -> None:
     """The file gets mode 0600. Without `replace`, the first of several racing writers wins."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

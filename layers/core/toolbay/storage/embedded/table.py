@@ -12,6 +12,10 @@ _SELECT = "SELECT name, data, version FROM items WHERE (expires_at IS NULL OR ex
 _HIGHEST = "\U0010ffff"
 _MOST_WRITES = 100
 
+_PURGE_MARK = Address("housekeeping", "purge-mark")  # its version is a time
+_PURGE_DELAY_SECONDS = 24 * 3600
+_PURGED_AT_ONCE = 500
+
 
 @dataclass(frozen=True)
 class SqliteTable:
@@ -37,12 +41,29 @@ class SqliteTable:
         with self.database.transaction() as connection:
             for write in writes:
                 _apply(connection, write)
-            connection.execute("DELETE FROM items WHERE expires_at <= ?", (time.time(),))
+            _purge(connection)
 
     def append(self, puts: Sequence[Put]) -> None:
         with self.database.transaction(durable=False) as connection:
             for put in puts:
                 _apply(connection, put)
+            _purge(connection)
+
+
+def _purge(connection: sqlite3.Connection) -> None:
+    """Delete the rows that had expired at the last mark, once the clock is a day past it. Then set a new mark.
+
+    Reads skip expired rows at once. Deleting them waits, so that a clock that jumps ahead and comes back loses nothing.
+    """
+    now, mark = int(time.time()), _get(connection, _PURGE_MARK)
+    if mark and mark.version <= now:
+        if now < mark.version + _PURGE_DELAY_SECONDS:
+            return
+        expired = "SELECT partition, name FROM items WHERE expires_at <= ? LIMIT ?"
+        statement = f"DELETE FROM items WHERE (partition, name) IN ({expired})"
+        if connection.execute(statement, (mark.version, _PURGED_AT_ONCE)).rowcount == _PURGED_AT_ONCE:
+            return  # the next write goes on
+    _apply(connection, Put(_PURGE_MARK, "", now))
 
 
 def _get(connection: sqlite3.Connection, address: Address) -> Item | None:
