@@ -67,6 +67,7 @@ ROUTES = {
     ("GET", "/v1/users"): for_admins(),
     ("DELETE", "/v1/users/{user}"): for_managers(204),
     ("DELETE", "/v1/users"): for_managers(204),
+    ("GET", "/v1/leftovers"): for_admins(),
     ("GET", "/v1/activity"): for_anyone(),
 }
 MCP_TOOLS = {
@@ -98,13 +99,13 @@ class World:
 
     def send(self, person, route, **query):
         method, path = route
-        query |= {"user": self.names["user"]} if route == ("DELETE", "/v1/users") else {}
+        query |= {"user": self.names["user"]} if route in {("DELETE", "/v1/users"), ("GET", "/v1/leftovers")} else {}
         return person.send(method, path.format(**self.names), (route in ROUTES and ROUTES[route].body) or None, **query)
 
     def state(self):
         """All that the project's admin can read, but the activity."""
         paths = [path for method, path in ROUTES if method == "GET" and path != "/v1/activity"]
-        return [self.admin.get(path.format(**self.names)).body for path in paths]
+        return [self.send(self.admin, ("GET", path)).body for path in paths]
 
     def assert_nothing_reached(self, reply):
         assert PRIVATE.encode() not in reply.body

@@ -258,6 +258,20 @@ class Users(TypedDict):
     nextCursor: str | None
 
 
+class SharedAccount(TypedDict):
+    connectionKey: str
+    id: str
+    label: str
+
+
+class Leftovers(TypedDict):
+    sharedAccounts: list[SharedAccount]
+    keys: list[KeyAnswer]
+    linkedUsers: list[str]
+    unattributedAccounts: list[SharedAccount]
+    unattributedKeyCount: int
+
+
 class ActivityAnswer(TypedDict):
     id: str
     at: Time

@@ -21,11 +21,13 @@ from toolbay.answers import (
     CreatedKey,
     Failed,
     KeyAnswer,
+    Leftovers,
     LinkAnswer,
     ListedConnector,
     OAuthAnswer,
     ProjectAnswer,
     SearchAnswer,
+    SharedAccount,
     SnapshotAnswer,
     Succeeded,
     Suggestion,
@@ -51,6 +53,7 @@ __all__ = [
     "CreatedKey",
     "Failed",
     "KeyAnswer",
+    "Leftovers",
     "LinkAnswer",
     "ListedConnector",
     "OAuthAnswer",
@@ -58,6 +61,7 @@ __all__ = [
     "Protocol",
     "Role",
     "SearchAnswer",
+    "SharedAccount",
     "SnapshotAnswer",
     "Succeeded",
     "Suggestion",
@@ -237,6 +241,10 @@ class Client:
 
     def delete_user(self, user: str) -> None:
         self._ask("DELETE", "/v1/users", query={"user": user})
+
+    def leftovers(self, user: str) -> Leftovers:
+        """What a user set up for others, which `delete_user` does not end. The user may be deleted already."""
+        return cast("Leftovers", self._ask("GET", "/v1/leftovers", query={"user": user}))
 
     def activity(self) -> Iterator[ActivityAnswer]:
         """Newest first. A page is fetched only when it is reached."""

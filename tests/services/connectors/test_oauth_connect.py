@@ -17,7 +17,9 @@ from tests.parts.oauth import AuthorizationServer, protected_upstream, sign_in
 from tests.parts.upstream import Upstream, text, tool
 from toolbay.domain import limits
 from toolbay.domain.errors import Conflict, Forbidden, NotFound
+from toolbay.domain.ids import new_id
 from toolbay.domain.site import Site
+from toolbay.domain.upstream_grants import Grantee
 from toolbay.providers.catalog import providers
 from toolbay.services.connectors import accounts, oauth_connect
 from toolbay.services.connectors.oauth_connect import SignInFailed
@@ -26,6 +28,7 @@ from toolbay.services.identity import authentication
 from toolbay.services.people import sessions
 from toolbay.storage.layout import Layout
 from toolbay.upstream.net.guard import Guard
+from toolbay.upstream.oauth import sign_in as upstream_sign_in
 
 pytestmark = pytest.mark.interop
 
@@ -378,8 +381,9 @@ def registered(admin, authority, ada):
     wanted = {"redirect_uris": [redirect_uri], "grant_types": ["authorization_code", "refresh_token"]}
     client = httpx2.post(f"{authority.issuer}/reg", json=wanted, trust_env=False).json()
 
-    def save(secret=client["client_secret"]):
-        admin.patch(f"{CONNECTORS}/crm", {"oauth": {"clientId": client["client_id"], "clientSecret": secret}}).ok()
+    def save(secret=client["client_secret"], *, by=admin, key="crm", **more):
+        oauth = {"clientId": client["client_id"], "clientSecret": secret, **more}
+        by.patch(f"{CONNECTORS}/{key}", {"oauth": oauth}).ok()
 
     save()
     return save
@@ -465,3 +469,134 @@ def test_connecting_a_built_in_provider_adds_it_while_the_catalog_is_on(admin, s
     admin.patch("/v1/project", {"catalog": True}).ok()
     ada.connect(key="linear")
     assert (ada.person.listed("linear")["status"], admin.connector("linear")["displayName"]) == ("ready", "Linear")
+
+
+def remove(browser, account):
+    browser.person.delete(f"{CONNECTORS}/{account.key}/accounts/{account.id}").ok(204)
+    browser.person.bay.settle()
+
+
+@pytest.fixture
+def twice(ada):
+    """Connects two accounts from one browser, for which the server keeps one grant if the client is the same."""
+
+    def connect(second=ada, **options):
+        with httpx2.Client(trust_env=False) as cookies:
+            first = ada.finish(sign_in(ada.begin(), "ada@work.test", browser=cookies)).account
+            return first, second.finish(sign_in(second.begin(**options), "ada@work.test", browser=cookies)).account
+
+    return connect
+
+
+@pytest.mark.parametrize("names_people", [False, True])
+def test_a_shared_grant_is_revoked_only_with_its_last_account(ada, authority, registered, twice, names_people):
+    registered(scopes=["mcp", "openid"] if names_people else [])
+    first, second = twice()
+    remove(ada, first)
+    assert authority.login_of(token := ada.token()) == "ada@work.test"
+    assert (authority.revocations, len(stored_grants(ada.person))) == (0, 1)
+    remove(ada, second)
+    assert (authority.login_of(token), stored_grants(ada.person)) == (None, [])
+
+
+@pytest.mark.parametrize("other", ["shared", "connector", "project"])
+def test_deleting_a_user_spares_a_grant_that_is_in_use_elsewhere(ada, admin, bay, server, registered, twice, other):
+    keeper = bay.new_project() if other == "project" else admin
+    key = "crm" if other == "shared" else "twin"
+    if other != "shared":
+        keeper.add_server(key, server, auth="oauth")
+        registered(by=keeper, key=key)
+    twice(Browser(keeper), key=key, shared=other == "shared")
+    admin.delete("/v1/users/ada").ok(204)
+    bay.settle()
+    assert keeper.call(f"{key}/whoami")["ok"]
+
+
+def test_a_grant_of_the_metadata_documents_client_is_spared_too(ada, bay, authority, registered, twice, monkeypatch):
+    """The server cannot fetch a document from loopback, so a registered client's tokens are marked as one's."""
+
+    def as_document(*arguments):
+        granted = finish(*arguments)
+        assert "pre_registered" in granted.grant
+        return upstream_sign_in.read_grant(granted.grant.replace("pre_registered", "metadata_document"))
+
+    finish = upstream_sign_in.finish
+    monkeypatch.setattr(upstream_sign_in, "finish", as_document)
+    remove(ada, twice()[0])
+    assert authority.login_of(ada.token())
+
+
+@pytest.mark.parametrize("earlier", [(True, True), (True, False), (False, True)])
+def test_a_grant_of_the_first_release_is_compared_too(ada, authority, registered, monkeypatch, earlier):
+    made = []
+    for is_earlier in earlier:
+        with monkeypatch.context() as patch:
+            if is_earlier:
+                patch.setattr(Grantee, "new_grant_id", lambda _: new_id())
+            made.append(ada.connect())
+    remove(ada, made[0])
+    assert authority.revocations == 0
+    remove(ada, made[1])
+    assert authority.revocations == 1
+
+
+def test_a_grant_of_another_person_is_revoked_without_reading_everyones(ada, admin, bay, authority, registered):
+    def count(name, run):
+        found = run()
+        read.extend(found if name in ("table.get", "table.query") else [])
+        return found
+
+    registered(scopes=["mcp", "openid"])
+    account, token, reads = ada.connect(), ada.token(), []
+    Browser(admin).connect("bob@work.test")
+    for others in (0, 3):
+        for number in range(others):
+            Browser(admin).connect(f"{number}@work.test")
+        ada.person.delete(f"{CONNECTORS}/crm/accounts/{account.id}").ok(204)
+        read = []
+        bay.another_process(count).settle(["refresh"])
+        reads.append(len(read))
+        assert authority.login_of(token) is None
+        account, token = ada.connect(), ada.token()
+    assert reads[0] == reads[1]
+    assert admin.call("crm/whoami")["ok"]
+
+
+def test_a_client_registered_for_one_account_shares_no_grant(ada, authority, twice):
+    first, _ = twice()
+    token = ada.token(account=first.id)
+    remove(ada, first)
+    assert (authority.login_of(token), authority.login_of(ada.token())) == (None, "ada@work.test")
+
+
+@pytest.mark.parametrize("path", [f"{CONNECTORS}/crm", "/v1/users/ada"])
+def test_accounts_that_go_together_do_not_spare_each_others_grants(ada, admin, bay, authority, registered, path):
+    def revoke_at_once(name, run):
+        result = run()
+        if name == "queues.send":
+            for body in bay.take("refresh"):
+                assert not eager.deliver("refresh", body)
+        return result
+
+    tokens = [ada.token(account=ada.connect(login).id) for login in ("ada@work.test", "ada@home.test")]
+    eager = bay.another_process(revoke_at_once)
+    admin.on(eager).delete(path).ok(204)
+    assert [authority.login_of(token) for token in tokens] == [None, None]
+
+
+def test_signing_in_again_as_someone_else_revokes_the_first_persons_grant(ada, authority, registered):
+    registered(scopes=["mcp", "openid"])
+    account, old = ada.connect(), ada.token()
+    ada.connect("bob@work.test", account_id=account.id)
+    assert (authority.login_of(old), authority.login_of(ada.token())) == (None, "bob@work.test")
+
+
+def test_a_revocation_that_failed_under_a_clock_a_year_ahead_resumes(ada, bay, authority, monkeypatch):
+    ada.person.delete(f"{CONNECTORS}/crm/accounts/{ada.connect().id}").ok(204)
+    authority.set(down=True)
+    with monkeypatch.context() as patch:
+        travel(patch, 365 * 24 * 3600)
+        bay.tick()
+    authority.set(down=False)
+    bay.tick()
+    assert (authority.revocations, stored_grants(ada.person)) == (1, [])

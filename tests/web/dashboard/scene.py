@@ -56,6 +56,7 @@ def tour(page, url, admin):
     yield "dialog"
     yield from visit(people="/connectors/crm/accounts", changes="/connectors/crm/changes", add="/add")
     yield from visit(settings="/connectors/helpdesk/settings", browse="/search", search="/search?query=search+deals")
+    yield from visit(leftovers="/users/leftovers?user=admin")
     yield from visit(activity="/activity", users="/users", project="/project", clients="/clients", keys="/keys")
     yield from press("new_key", "Make key")
     page.goto(f"{url}/dashboard/tools/crm_search_deals")

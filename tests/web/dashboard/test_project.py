@@ -37,3 +37,16 @@ def test_a_long_list_leads_to_its_next_page_and_back(admin, boss):
     second = boss.get(f"/dashboard/users?cursor={cursor}")
     assert first.text.count("Delete user-") + second.text.count("Delete user-") == 2 * 60  # a button and its dialog
     assert ("First page" in second.text, "Next page" in second.text) == (True, False)
+
+
+def test_deleting_an_admin_leads_to_what_they_left_and_offers_to_end_it(admin, boss, ada, crm):
+    leaver = admin.new_key(name := "auth0|Zoë 100%/x ", role="admin")
+    leaver.add_account("crm", "Zoës login", "token", shared=True)
+    bot = leaver.new_key("bot", name="Nightly")
+    shown = boss.on("/dashboard/users").press("Delete user", name)
+    assert all(words in shown.text for words in ("still works", "Zoës login", "Nightly"))
+    assert ada.call("crm/search_deals", {"query": "x"})["ok"]
+    assert "Zoës login" not in boss.press("Remove account").text
+    assert "Nightly" not in boss.press("Revoke now").text
+    assert (ada.call("crm/search_deals", {"query": "x"})["ok"], bot.get("/v1/keys").status) == (False, 401)
+    assert Visitor.of(ada).get("/dashboard/users/leftovers?user=admin").status == 403

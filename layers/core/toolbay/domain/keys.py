@@ -31,6 +31,11 @@ def new_key_id(user: str) -> str:
     return new_id(user_tag(user))
 
 
+def tag_in(key_id: str) -> str:
+    """The tag of the user whose key this is."""
+    return key_id[:_TAG_LENGTH]
+
+
 @dataclass(frozen=True, slots=True)
 class ConnectIntent:
     """The account that a sign-in link asks a person to connect, and the URL to return to afterwards."""
@@ -57,6 +62,7 @@ class Key:
     makes_keys: bool = False  # never when it stems from a key that expires, or the new key would outlive that one
     errand: ConnectIntent | None = None  # a stored field keeps its name
     vouched_days: float | None = None  # longest life, in days, of keys made from this company session
+    made_by: str | None = None  # the user whose key made this one; None in a key of the first release
 
     def cap_expiry(self, moment: float) -> float:
         """That time, or this key's expiry if that is earlier."""
@@ -94,7 +100,7 @@ class Token:
 
     @property
     def user_tag(self) -> str:
-        return self.key_id[:_TAG_LENGTH]
+        return tag_in(self.key_id)
 
     def proves(self, key: Key) -> bool:
         return hmac.compare_digest(self.secret_hash, key.secret_hash) and self.parents == key.parents

@@ -1,7 +1,8 @@
-"""Where the records of signing in lie. They all expire. Apart from `layout`, so that search need not load them."""
+"""Where the records of signing in lie. Apart from `layout`, so that search need not load them."""
 
 from toolbay.domain.clients import Client, Consent, Rotation
 from toolbay.domain.ids import digest
+from toolbay.domain.upstream_grants import GrantHolder
 from toolbay.storage.ports import Address
 from toolbay.storage.records import Shelf, Slot
 
@@ -24,3 +25,13 @@ def rotations(project_id: str) -> Shelf[Rotation]:
 def attempt_slot(nonce: str) -> Slot[str]:
     """Where a person was going when they left for the company's identity provider."""
     return Slot(str, Address(f"attempts#{nonce}", "onward"))
+
+
+def link_sign_ins(project_id: str, maker_tag: str) -> Shelf[float]:
+    """When each person last came in by one user's links, by that person's tag. They outlive the links' maker."""
+    return Shelf(float, f"{project_id}#link-sign-ins", f"{maker_tag}#")
+
+
+def grant_holders(client: str, prefix: str = "") -> Shelf[GrantHolder]:
+    """By the id of their upstream grant. In no project, as all projects have the same client metadata document."""
+    return Shelf(GrantHolder, f"grant-holders#{client}", prefix)

@@ -25,7 +25,7 @@ from toolbay.services.catalog import listing
 from toolbay.services.catalog.views import poll_for_first_snapshot, view_of
 from toolbay.services.connectors import accounts, configure
 from toolbay.services.connectors.lookup import find_connector, read_account, usable_accounts
-from toolbay.services.credentials import account_secrets, upstream_grants
+from toolbay.services.credentials import account_secrets, shared_grants, upstream_grants
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
 from toolbay.storage.layout import Layout
@@ -223,17 +223,17 @@ def _claim(gateway: Gateway, caller: Caller, callback_url: str) -> tuple[SignIn,
 
 
 def _store_grant(gateway: Gateway, caller: Caller, pending: SignIn, granted: sign_in.Granted) -> Account:
-    layout, grant_id = Layout(caller.project_id), new_id()
+    layout, grant_id = Layout(caller.project_id), granted.grantee.new_grant_id()
     grant = layout.upstream_grants[grant_id].create(gateway.vault.seal(granted.grant, _binding(layout, pending)))
     try:
         if not pending.is_new:
-            return _renew(gateway, caller, pending, granted, grant_id, grant)
+            return _renew(gateway, caller, pending, grant_id, grant)
         label = pending.label or _unused_label(gateway, caller, pending, granted.person)
         owner = None if pending.shared else caller.user
         account = Account(pending.account_id, pending.key, pending.generation, owner, label, grant_id=grant_id)
-        accounts.connect(gateway, caller, account, grant)
+        accounts.connect(gateway, caller, account, grant, *shared_grants.hold(layout, account))
     except (Conflict, NotFound, Unauthorized) as error:
-        if granted.has_own_client:
+        if not shared_grants.may_be_shared(gateway, layout, granted.grantee, has_own_client=granted.has_own_client):
             with suppress(UpstreamError):
                 sign_in.revoke(gateway.upstreams.network, granted.grant)
         raise SignInFailed("changed", str(error), pending.key) from None
@@ -241,21 +241,17 @@ def _store_grant(gateway: Gateway, caller: Caller, pending: SignIn, granted: sig
 
 
 @retry_races
-def _renew(
-    gateway: Gateway, caller: Caller, pending: SignIn, granted: sign_in.Granted, grant_id: str, grant: Write
-) -> Account:
+def _renew(gateway: Gateway, caller: Caller, pending: SignIn, grant_id: str, grant: Write) -> Account:
     layout = Layout(caller.project_id)
     if (found := read_account(gateway, layout, pending.generation, pending.account_id)) is None:
         raise NotFound("The account was removed during the sign-in.")
     before = found.account.value
     account = replace(before, grant_id=grant_id, active=True, connected_by=caller.user)
-    if granted.has_own_client:
-        detaching, revocations = upstream_grants.detach_grant(layout, before)
-    else:
-        detaching, revocations = [layout.upstream_grants[str(before.grant_id)].delete()], []
+    detaching, revocations = upstream_grants.detach_grant(layout, before)
     gateway.records.commit(
         *accounts.rewrite(gateway, layout, found.account, account),
         grant,
+        *shared_grants.hold(layout, account),
         *detaching,
         *authentication.still_allowed(gateway, caller),
         *activity.entry(caller, "account.sign_in", account.key, account_id=account.id),

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from toolbay.domain.accounts import Account
 from toolbay.domain.connectors import OAuthClient
 from toolbay.domain.jobs import RevokeGrant
-from toolbay.domain.upstream_grants import Revocation
+from toolbay.domain.upstream_grants import Grantee, Revocation
+from toolbay.services.credentials import shared_grants
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced, Write
@@ -65,29 +66,46 @@ def detach_grant(layout: Layout, account: Account | None) -> tuple[list[Write], 
 
 def revocations_due(gateway: Gateway, project_id: str) -> list[RevokeGrant]:
     waiting = gateway.records.values(Layout(project_id).revocations)
-    return [RevokeGrant(project_id, each.grant_id) for each in waiting if each.due <= time.time()]
+    return [RevokeGrant(project_id, each.grant_id) for each in waiting if _is_due(each)]
 
 
 def revoke_grant(gateway: Gateway, job: RevokeGrant) -> None:
     layout, records = Layout(job.project_id), gateway.records
     slot, grant = layout.revocations[job.grant_id], layout.upstream_grants[job.grant_id]
     revocation = records.value(slot)
-    if revocation is None or revocation.due > time.time():
+    if revocation is None or not _is_due(revocation):
         return
     try:
         _revoke_at_server(gateway, layout, revocation)
     except UpstreamError as error:
         if revocation.failures + 1 < _MOST_TRIES:
-            due = time.time() + _FIRST_RETRY_SECONDS * 2**revocation.failures
+            due = time.time() + _pause_after(revocation.failures + 1)
             records.commit(slot.put(replace(revocation, due=due, failures=revocation.failures + 1)))
             return
         logger.warning("The grant of account %s is deleted, but could not be revoked: %s", revocation.account_id, error)
-    records.commit(slot.delete(), grant.delete())
+    records.commit(slot.delete(), grant.delete(), *shared_grants.release(job.grant_id))
+
+
+def _pause_after(failures: int) -> float:
+    return _FIRST_RETRY_SECONDS * 2.0 ** (failures - 1)
+
+
+def _is_due(revocation: Revocation) -> bool:
+    """A time much further off than its pause allows was set by a clock that ran ahead."""
+    return not 0 < revocation.due - time.time() <= 2 * _pause_after(revocation.failures)
 
 
 def _revoke_at_server(gateway: Gateway, layout: Layout, revocation: Revocation) -> None:
     from toolbay.upstream.oauth import sign_in  # it imports the MCP SDK, which removing an account must not wait for
 
-    if sealed := gateway.records.value(layout.upstream_grants[revocation.grant_id]):
-        binding = Binding(layout.project_id, revocation.generation, revocation.account_id)
-        sign_in.revoke(gateway.upstreams.network, gateway.vault.open(sealed, binding))
+    if (sealed := gateway.records.value(layout.upstream_grants[revocation.grant_id])) is None:
+        return
+    binding = Binding(layout.project_id, revocation.generation, revocation.account_id)
+    if (grant := gateway.vault.try_open(sealed, binding)) is None:
+        raise UpstreamError("It does not open with the gateway's key.")
+    granted = sign_in.read_grant(grant)
+    grantee = Grantee.named_in(revocation.grant_id) or granted.grantee  # a refresh may have dropped the ID token
+    if shared_grants.may_be_shared(gateway, layout, grantee, has_own_client=granted.has_own_client):
+        logger.info("The grant of account %s is not revoked, as another account may share it.", revocation.account_id)
+    else:
+        sign_in.revoke(gateway.upstreams.network, grant)

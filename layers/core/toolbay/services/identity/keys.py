@@ -28,6 +28,7 @@ class Minted:
 def mint(project_id: str, user: str, role: Role, *, parents: tuple[str, ...] = (), **fields: Any) -> Minted:
     """Make a key with any rights. `fields` are the other fields of `Key`. A key that a caller makes is `derive`d."""
     token = Token.new(project_id, new_key_id(user), parents)
+    fields.setdefault("made_by", user)
     key = Key(token.key_id, user, role, token.secret_hash, time.time(), parents=parents, **fields)
     layout = Layout(project_id)
     stored = layout.keys()[key.id].create(key, expires_at=key.expires_at)
@@ -62,6 +63,7 @@ def derive(
         parents=parents,
         expires_at=expires_at,
         errand=intent,
+        made_by=caller.acted_by or caller.user,
         read_only=read_only or caller.read_only,
         makes_keys=makes_keys and (caller.key is None or caller.key.makes_keys),
     )

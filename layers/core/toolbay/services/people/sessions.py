@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from toolbay.domain.errors import BadRequest, Forbidden, NotFound, Unauthorized
-from toolbay.domain.keys import Caller, ConnectIntent, Role
+from toolbay.domain.keys import Caller, ConnectIntent, Key, Role, tag_in, user_tag
 from toolbay.domain.site import Site, origin_of
 from toolbay.services import activity
 from toolbay.services.catalog import listing
@@ -13,7 +13,9 @@ from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication, projects
 from toolbay.services.identity.keys import Minted, derive
 from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Put
 from toolbay.storage.records import retry_races
+from toolbay.storage.sign_in_layout import link_sign_ins
 
 _LINK_SECONDS = 15 * 60
 SESSION_SECONDS = 12 * 3600
@@ -66,8 +68,8 @@ def open_session(gateway: Gateway, presented: str) -> Minted:
         makes_keys=True,
         intent=key.errand,
     )
-    used = source.delete() if is_link else source.unchanged()
-    gateway.records.commit(used, *session.writes, *activity.entry(caller, "session.open"))
+    used = [source.delete(), _note_sign_in_by(caller, key)] if is_link else [source.unchanged()]
+    gateway.records.commit(*used, *session.writes, *activity.entry(caller, "session.open"))
     return session
 
 
@@ -84,6 +86,11 @@ def end_intent(gateway: Gateway, caller: Caller) -> str | None:
         return None
     gateway.records.commit(stored.replace(replace(stored.value, errand=None), expires_at=stored.value.expires_at))
     return intent.return_url if intent.return_url and _may_return_to(gateway, caller, intent.return_url) else None
+
+
+def _note_sign_in_by(caller: Caller, link: Key) -> Put:
+    """Whoever makes a link can use it too, so this is worth knowing once its maker has left."""
+    return link_sign_ins(caller.project_id, tag_in(link.parents[0]))[user_tag(link.user)].put(time.time())
 
 
 def _check_intent(gateway: Gateway, caller: Caller, user: str, intent: ConnectIntent) -> None:

@@ -5,6 +5,7 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.projects import User
 from toolbay.services import activity
 from toolbay.services.connectors import accounts
+from toolbay.services.credentials import upstream_grants
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import keys
 from toolbay.storage.layout import Layout
@@ -30,7 +31,11 @@ def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
     while held := records.scan(layout.keys(user)):
         successor = keys.keeps_a_root_key(gateway, layout, held)
         records.commit(*(key.slot.delete() for key in held[:_KEYS_AT_ONCE]), *successor)
-    for account in records.values(layout.accounts(user)):
+    owned = records.values(layout.accounts(user))
+    for account in owned:  # all before any is erased, or one would keep another's grant from being revoked
+        if detaching := upstream_grants.detach_grant(layout, account)[0]:
+            records.commit(*detaching)
+    for account in owned:
         accounts.erase(gateway, caller.project_id, account.generation, account.id)
     for choice in records.scan(layout.defaults(user)):
         records.commit(choice.slot.delete())

@@ -25,6 +25,7 @@ from mcp.client.oauth import (
     Tokens,
 )
 
+from toolbay.domain.upstream_grants import Grantee
 from toolbay.upstream.errors import TimedOut, shorten
 from toolbay.upstream.net.network import Network
 from toolbay.upstream.oauth import bearer
@@ -60,8 +61,8 @@ class Started:
 @dataclass(frozen=True, slots=True)
 class Granted:
     grant: str = field(repr=False)
-    # Revoking a token may end all that one person granted to one client. That harms no other grant if this is true.
-    has_own_client: bool
+    grantee: Grantee
+    has_own_client: bool  # the client was registered for this one sign-in
     person: str | None  # the server's name for who signed in, if it gives one: good for a label, and no proof
 
 
@@ -127,8 +128,14 @@ def finish(network: Network, url: str, client: Client, flow: str, callback_url: 
     store = _FlowStore(json.loads(flow))
     app = _app(network, url, store, client, OAuthSteps())
     _run(network, app.finish_authorization(callback_url, user_id=bearer.USER, session_id=_BROWSER))
-    tokens = _tokens(grant := store.values["tokens"])
-    return Granted(grant, tokens.client is not None and tokens.client.kind == "dynamic", _person(tokens))
+    return read_grant(store.values["tokens"])
+
+
+def read_grant(grant: str) -> Granted:
+    tokens = _tokens(grant)
+    client, claims = tokens.client, _id_token_claims(tokens)
+    grantee = Grantee.of(tokens.authorization_server.issuer, client.client_id if client else "", claims.get("sub"))
+    return Granted(grant, grantee, client is not None and client.kind == "dynamic", _person(claims))
 
 
 def revoke(network: Network, grant: str) -> None:
@@ -168,9 +175,14 @@ def _tokens(grant: str) -> Tokens:
     return tokens
 
 
-def _person(tokens: Tokens) -> str | None:
+def _id_token_claims(tokens: Tokens) -> dict[str, Any]:
     with suppress(AttributeError, LookupError, TypeError, ValueError):
-        claims = json.loads(urlsafe_b64decode(tokens.extra["id_token"].split(".")[1] + "=="))
+        return dict(json.loads(urlsafe_b64decode(tokens.extra["id_token"].split(".")[1] + "==")))
+    return {}
+
+
+def _person(claims: dict[str, Any]) -> str | None:
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
         name = shorten(claims.get("email") or claims["preferred_username"], _NAME_CHARACTERS)
         return name if any(map(str.isalnum, name)) else None
     return None

@@ -1,9 +1,12 @@
-"""The project itself: its activity, its users and its settings."""
+"""The project itself: its activity, its users with their leftovers, and its settings."""
 
 from toolbay.domain.keys import Caller
 from toolbay.services import activity
-from toolbay.services.identity import projects
-from toolbay.services.people import users
+from toolbay.services.connectors import accounts
+from toolbay.services.identity import keys, projects
+from toolbay.services.people import leftovers, users
+from toolbay.web.dashboard.accounts import Chosen
+from toolbay.web.dashboard.keys import Revocation
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address
@@ -13,6 +16,7 @@ from toolbay.web.wire import Paging, parse
 pages = Pages()
 
 _USERS = "/dashboard/users"
+_LEFTOVERS = "/dashboard/users/leftovers"
 _PROJECT = "/dashboard/project"
 _PAGE_SIZE = 50
 
@@ -31,8 +35,31 @@ def show_users(page: Page) -> Answer:
 
 @pages.post(_USERS, needs=Caller.must_be_manager, form_of=show_users)
 def delete_user(page: Page) -> Answer:
-    users.delete_user(page.gateway, page.caller, page.parse(Leaver).user)
+    user = page.parse(Leaver).user
+    users.delete_user(page.gateway, page.caller, user)
+    if leftovers.find_leftovers(page.gateway, page.caller, user):
+        return redirect(address(_LEFTOVERS, user=user, done="deleted"))
     return redirect(address(_USERS, done="deleted"))
+
+
+@pages.get(_LEFTOVERS, needs=Caller.must_be_admin)
+def show_leftovers(page: Page) -> Answer:
+    user = page.parse(Leaver).user if page.form or page.query() else page.caller.user
+    return page.render("leftovers.html", user=user, found=leftovers.find_leftovers(page.gateway, page.caller, user))
+
+
+@pages.post(f"{_LEFTOVERS}/remove", needs=Caller.must_be_manager, form_of=show_leftovers)
+def remove_leftover_account(page: Page) -> Answer:
+    user = page.parse(Leaver).user
+    accounts.delete_account(page.gateway, page.caller, page.field("connectionKey"), page.parse(Chosen).account_id)
+    return redirect(address(_LEFTOVERS, user=user, done="removed"))
+
+
+@pages.post(f"{_LEFTOVERS}/revoke", needs=Caller.must_be_manager, form_of=show_leftovers)
+def revoke_leftover_key(page: Page) -> Answer:
+    user = page.parse(Leaver).user
+    keys.revoke_key(page.gateway, page.caller, page.parse(Revocation).key_id)
+    return redirect(address(_LEFTOVERS, user=user, done="revoked"))
 
 
 @pages.get(_PROJECT, needs=Caller.must_be_admin)

@@ -43,14 +43,14 @@ def create_key(request: Request, body: NewKey) -> CreatedKey:
         expires_in=body.expires_in,
         name=body.name or "",
     )
-    return {**_key(minted.key), "apiKey": minted.token.text}
+    return {**key_answer(minted.key), "apiKey": minted.token.text}
 
 
 @api.route("GET", "/v1/keys", "keys.list")
 def list_keys(request: Request, query: Paging) -> Keys:
     """List the caller's keys, or for an admin everyone's"""
     page = keys.list_keys(request.gateway, request.caller, query.cursor, query.limit)
-    return {"keys": [_key(key) for key in page.values], "nextCursor": page.cursor}
+    return {"keys": [key_answer(key) for key in page.values], "nextCursor": page.cursor}
 
 
 @api.route("DELETE", "/v1/keys/{keyId}", "keys.delete", status=204, needs=Caller.must_be_writer)
@@ -67,7 +67,7 @@ def create_link(request: Request, body: NewLink) -> LinkAnswer:
     return {"url": link.url, "expiresAt": iso(link.expires_at)}
 
 
-def _key(key: Key) -> KeyAnswer:
+def key_answer(key: Key) -> KeyAnswer:
     return {
         "id": key.id,
         "user": key.user,

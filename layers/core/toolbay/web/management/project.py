@@ -4,13 +4,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from toolbay.answers import Activities, ActivityAnswer, ProjectAnswer, Users
+from toolbay.answers import Activities, ActivityAnswer, Leftovers, ProjectAnswer, SharedAccount, Users
+from toolbay.domain.accounts import Account
 from toolbay.domain.keys import Caller
 from toolbay.domain.projects import Activity, Project
 from toolbay.services import activity
 from toolbay.services.identity import projects
-from toolbay.services.people import users
+from toolbay.services.people import leftovers, users
 from toolbay.web.api import Api
+from toolbay.web.management.keys import key_answer
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Line, Paging, Query, UserName, iso
 
@@ -50,7 +52,7 @@ def list_users(request: Request, query: Paging) -> Users:
 
 @api.route("DELETE", "/v1/users/{user}", "users.delete", status=204, needs=Caller.must_be_manager)
 def delete_user(request: Request, user: str) -> None:
-    """End a user's keys, sessions, accounts and upstream grants"""
+    """End a user's own keys, sessions and accounts. GET /v1/leftovers lists what stays"""
     users.delete_user(request.gateway, request.caller, user)
 
 
@@ -58,6 +60,19 @@ def delete_user(request: Request, user: str) -> None:
 def delete_user_by_query(request: Request, query: Leaver) -> None:
     """Delete a user of any name. API Gateway alters a path with an escaped /, ? or %"""
     users.delete_user(request.gateway, request.caller, query.user)
+
+
+@api.route("GET", "/v1/leftovers", "leftovers.get", needs=Caller.must_be_admin)
+def get_leftovers(request: Request, query: Leaver) -> Leftovers:
+    """List the accounts that a user shared, the keys that they made for others, and who came in by their links"""
+    found = leftovers.find_leftovers(request.gateway, request.caller, query.user)
+    return {
+        "sharedAccounts": [_shared_account(each) for each in found.shared_accounts],
+        "keys": [key_answer(each) for each in found.keys],
+        "linkedUsers": found.linked_users,
+        "unattributedAccounts": [_shared_account(each) for each in found.unattributed_accounts],
+        "unattributedKeyCount": found.unattributed_key_count,
+    }
 
 
 @api.route("GET", "/v1/activity", "activity.list")
@@ -76,6 +91,10 @@ def _project(request: Request, project: Project) -> ProjectAnswer:
         "returnOrigins": list(project.return_origins),
         "indexing": projects.is_indexing(request.gateway, project.id),
     }
+
+
+def _shared_account(account: Account) -> SharedAccount:
+    return {"connectionKey": account.key, "id": account.id, "label": account.label}
 
 
 def _activity(entry: Activity) -> ActivityAnswer:
