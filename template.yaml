@@ -321,7 +321,7 @@ Resources:
         - !Ref UseCredentials
         - !Ref KeepResults
         - !Ref AskForRefreshes
-        - Statement: [{Effect: Allow, Action: "s3:PutObject", Resource: !Sub "${Bucket.Arn}/approvals/*"}]
+        - !Ref WriteSnapshots  # an approval stores the approved tools as one
       Events:
         Root: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: /}}
         Home: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: /dashboard}}

@@ -143,7 +143,7 @@ def rewrite(gateway: Gateway, layout: Layout, stored: Stored[Account], account: 
     if (sync := gateway.records.get(layout.syncs(account.generation)[account.id])) is None:
         raise Raced
     return [
-        stored.replace(account),
+        stored.replace(replace(account, active=True)),
         *syncs.update(layout, sync, sync.value.restarted()),
         layout.upstream_sessions[account.id].delete(),
     ]

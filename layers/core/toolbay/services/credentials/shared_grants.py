@@ -4,20 +4,15 @@ Many services keep one grant for each person and OAuth client, and end all of it
 accounts may therefore share a grant if they have the same client, unless the service named two different people.
 """
 
-from collections.abc import Iterator
 from itertools import islice
-from typing import TypeVar
 
 from toolbay.domain.accounts import Account
 from toolbay.domain.upstream_grants import Grantee, GrantHolder
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
-from toolbay.storage.records import Shelf, Stored
 from toolbay.storage.sign_in_layout import grant_holders
 from toolbay.storage.vault import Binding
-
-T = TypeVar("T")
 
 _PAGE_SIZE = 20
 _MOST_OPENED = 1000  # each is a request to KMS
@@ -37,7 +32,7 @@ def release(grant_id: str) -> list[Write]:
 def may_be_shared(gateway: Gateway, layout: Layout, grantee: Grantee, *, has_own_client: bool) -> bool:
     """Whether some account still uses a grant that the service may count as this grantee's."""
     for prefix in grantee.prefixes_of_alike:
-        for stored in _each(gateway, grant_holders(grantee.client, prefix)):
+        for stored in gateway.records.stream(grant_holders(grantee.client, prefix), first_page=_PAGE_SIZE):
             if _is_in_use(gateway, stored.value):
                 return True
             # Or each grant of a deleted connector would read the holders of all the others.
@@ -52,7 +47,7 @@ def _first_release_grant_is_alike(gateway: Gateway, layout: Layout, grantee: Gra
     first = gateway.records.scan(layout.upstream_grants, limit=1)
     if not first or Grantee.named_in(first[0].slot.address.name):
         return False
-    accounts = (stored.value for stored in _each(gateway, layout.all_accounts, 1000))
+    accounts = (stored.value for stored in gateway.records.stream(layout.all_accounts))
     holders = (_holder(layout, each) for each in accounts if each.grant_id and not Grantee.named_in(each.grant_id))
     for holder in islice(holders, _MOST_OPENED):
         sealed = gateway.records.value(layout.upstream_grants[holder.grant_id])
@@ -74,10 +69,3 @@ def _is_in_use(gateway: Gateway, holder: GrantHolder) -> bool:
 
 def _holder(layout: Layout, account: Account) -> GrantHolder:
     return GrantHolder(str(account.grant_id), layout.project_id, account.generation, account.owner, account.id)
-
-
-def _each(gateway: Gateway, shelf: Shelf[T], page_size: int = _PAGE_SIZE) -> Iterator[Stored[T]]:
-    after = None
-    while page := gateway.records.scan(shelf, after=after, limit=page_size):
-        yield from page
-        after = page[-1].slot.address.name.removeprefix(shelf.prefix)

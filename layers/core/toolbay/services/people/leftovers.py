@@ -8,8 +8,6 @@ from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.sign_in_layout import link_sign_ins
 
-_READ_AT_ONCE = 100
-
 
 @dataclass(frozen=True, slots=True)
 class Leftovers:
@@ -51,6 +49,5 @@ def find_leftovers(gateway: Gateway, caller: Caller, user: str) -> Leftovers:
 def _linked_users(gateway: Gateway, layout: Layout, maker: str) -> list[str]:
     """Those who are still users."""
     shelf = link_sign_ins(layout.project_id, user_tag(maker))
-    slots = [layout.users[each.slot.address.name.removeprefix(shelf.prefix)] for each in gateway.records.scan(shelf)]
-    batches = (slots[start : start + _READ_AT_ONCE] for start in range(0, len(slots), _READ_AT_ONCE))
-    return sorted({found.value.name for batch in batches for found in gateway.records.get_many(batch)} - {maker})
+    slots = [layout.users[shelf.name_of(each)] for each in gateway.records.scan(shelf)]
+    return sorted({found.value.name for found in gateway.records.get_many(slots)} - {maker})
