@@ -1,17 +1,19 @@
 """One tool, as its server defined it."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
+from toolbay.domain import limits
 from toolbay.domain.ids import json_digest
 
 JsonObject = dict[str, Any]
 
 _REVIEWED_FIELDS = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
 _COMPOSERS = ("allOf", "anyOf", "oneOf")
+_ANY_ARGUMENTS: JsonObject = {"type": "object"}
+_MOST_HEADER_PATH_CHARACTERS = 64 * limits.KIB
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,21 @@ class Tool:
 
     @property
     def input_schema(self) -> JsonObject:
-        return _object(self.definition, "inputSchema") if "inputSchema" in self.definition else {"type": "object"}
+        return _object(self.definition, "inputSchema") if "inputSchema" in self.definition else _ANY_ARGUMENTS
 
     @property
     def parameters(self) -> JsonObject:
         return _object(self.input_schema, "properties")
 
+    @property
+    def required_parameters(self) -> set[str]:
+        required = self.input_schema.get("required")
+        return {name for name in required if isinstance(name, str)} if isinstance(required, list) else set()
+
     @cached_property
     def header_schema(self) -> JsonObject:
         """The input schema if it may mirror arguments into headers. Few do, and walking one at each call is slow."""
-        return self.input_schema if '"x-mcp-header"' in json.dumps(self.input_schema) else {}
+        return self.input_schema if _mirrors_headers(self.input_schema) else {}
 
     @cached_property
     def account_argument(self) -> str:
@@ -70,6 +77,23 @@ class Tool:
     @property
     def annotations(self) -> JsonObject:
         return _object(self.definition, "annotations")
+
+
+def _mirrors_headers(schema: JsonObject) -> bool:
+    """Whether it has an `x-mcp-header`, and is small enough for the SDK, which spells out the path to each one."""
+    path_characters = parts = 0
+    waiting: list[tuple[Any, int, int]] = [(schema, 1, 1)]
+    while waiting:
+        part, depth, path_length = waiting.pop()
+        if (parts := parts + len(part)) > limits.TOOL_BYTES // 2 or depth > limits.TOOL_DEPTH:
+            return False
+        if isinstance(part, dict) and "x-mcp-header" in part:
+            path_characters += path_length
+        children = part.items() if isinstance(part, dict) else (("", each) for each in part)
+        waiting += [
+            (each, depth + 1, path_length + len(key)) for key, each in children if isinstance(each, dict | list)
+        ]
+    return 0 < path_characters <= _MOST_HEADER_PATH_CHARACTERS
 
 
 def _argument_names(schema: JsonObject) -> set[str]:

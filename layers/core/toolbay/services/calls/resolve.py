@@ -1,11 +1,11 @@
 """Resolving a caller's names to a tool and an account. Every refusal says what to do instead."""
 
-import difflib
-from collections.abc import Sequence
+from itertools import islice
 
 from toolbay.domain import names
 from toolbay.domain.accounts import Account
 from toolbay.domain.errors import CallError
+from toolbay.domain.similarity import close_matches
 from toolbay.domain.site import Site
 from toolbay.domain.views import ConnectorView, View
 from toolbay.services.catalog.listing import available_providers
@@ -111,13 +111,13 @@ def _nearest_names(view: View, name: str) -> list[str]:
     if same:
         return [names.copy_paste_name(key, name) for key in same[:5]]
     part = names.key_part(name)
-    keys: Sequence[str] = (
-        [part] if part in view.connectors else difflib.get_close_matches(part.lower(), view.connectors)
-    )
+    keys = [part] if part in view.connectors else close_matches(part.lower(), view.connectors)
     wanted = name[len(part) + 1 :] if keys else name
-    rows = [row for key in keys or view.connectors for row in view.connectors[key].rows][:_MOST_NAMES_COMPARED]
+    rows = list(
+        islice((row for key in keys or view.connectors for row in view.connectors[key].rows), _MOST_NAMES_COMPARED)
+    )
     row_of = {view.tool_table.names[row].lower(): row for row in reversed(rows)}
-    close = difflib.get_close_matches(wanted.lower(), row_of, n=5, cutoff=0.4 if keys else 0.6)
+    close = close_matches(wanted.lower(), row_of, most=5, cutoff=0.4 if keys else 0.6)
     return [
         names.copy_paste_name(view.tool_table.key(row_of[each]), view.tool_table.names[row_of[each]]) for each in close
     ]

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from toolbay.domain.ids import digest
+from toolbay.domain.indented_json import indented_json
 from toolbay.domain.names import mcp_name
 
 STATIC_TYPES = {"dashboard.css": "text/css", "dashboard.js": "text/javascript", "logo.svg": "image/svg+xml"}
@@ -66,7 +67,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _pretty(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+    return indented_json(value) or json.dumps(value, ensure_ascii=False)
 
 
 def _cut(text: str) -> str:

@@ -66,7 +66,7 @@ def run_tool(page: Page, name: str) -> Answer:
 
 def _parameters(tool: Tool) -> list[Parameter]:
     """Required ones first. A schema is as its server sent it, so any part may have any type."""
-    required = _as_list(tool.input_schema.get("required"))
+    required = tool.required_parameters
     found = []
     for name, given in tool.parameters.items():
         schema = given if isinstance(given, dict) else {}

@@ -68,13 +68,20 @@ def _input_schema(owner: ConnectorView, tool: Tool) -> JsonObject:
 
 def _fit_for(revision: str, listed: JsonObject) -> JsonObject:
     """Clients refuse a whole list for one malformed tool, so a field that the protocol would not take is left out."""
+    if _is_valid(revision, listed):
+        return listed
+    # Each field is tried alone, as reading the error's list of faults is slow when a field has 100,000 of them.
+    least = {"name": listed["name"], "inputSchema": {"type": "object"}}
+    sound = {field: value for field, value in listed.items() if _is_valid(revision, least | {field: value})}
+    return sound if "inputSchema" in sound else sound | {"inputSchema": _loosened(listed["inputSchema"])}
+
+
+def _is_valid(revision: str, listed: JsonObject) -> bool:
     try:
         validate_server_result("tools/list", revision, {"tools": [listed], **_ENVELOPE})
-    except ValidationError as error:
-        malformed = {fault["loc"][2] for fault in error.errors()}
-        sound = {field: value for field, value in listed.items() if field not in malformed}
-        return sound if "inputSchema" in sound else sound | {"inputSchema": _loosened(listed["inputSchema"])}
-    return listed
+    except ValidationError:
+        return False
+    return True
 
 
 def _loosened(schema: JsonObject) -> JsonObject:

@@ -44,8 +44,8 @@ def _describe(owner: ConnectorView, row: int, tool: Tool) -> JsonObject:
 
 def _action_template(title: str, tool: Tool) -> str:
     """Braces stand only around the names of arguments."""
-    required = tool.input_schema.get("required")
+    required = tool.required_parameters
     usable = [name for name in tool.parameters if re.fullmatch(r"[\w.-]{1,64}", name)]
-    slots = [name for name in usable if isinstance(required, list) and name in required] or usable[:1]
+    slots = [name for name in usable if name in required] or usable[:1]
     phrase = re.sub("[{}]", "", title)
     return f"{phrase}: {', '.join(f'{{{name}}}' for name in slots[:_MOST_SLOTS])}" if slots else phrase

@@ -1,0 +1,59 @@
+"""Shows an admin how a tool changed. They approve what they see, so nothing is cut short and nothing is invisible."""
+
+import difflib
+import json
+import re
+from contextlib import suppress
+
+from toolbay.domain import limits
+from toolbay.domain.indented_json import indented_json
+from toolbay.domain.similarity import MeteredMatcher
+from toolbay.domain.step_budget import OverBudget, StepBudget
+from toolbay.domain.tools import Tool
+
+_MOST_STEPS = 200_000
+_MOST_DIFF_CHARACTERS = 400 * limits.KIB
+
+_COMPACT = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+_BEYOND_ASCII = re.compile(r"[^\n -~]")
+# What `isprintable` lets through and a font does not draw: Unicode's default-ignorable code points, then blank symbols.
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef"
+    r"\u2800\ufffc\U00013441\U00013442\U00016fe4\U0001d159]"
+)
+
+
+def tool_diff(before: Tool | None, after: Tool | None) -> str:
+    """A unified diff of the reviewed fields or, where that is too costly or too long, the latest version whole."""
+    with suppress(OverBudget):
+        old, new = _lines(before), _lines(after)
+        # `unified_diff` takes no matcher of ours, so the same comparison is tried within the budget first.
+        MeteredMatcher(StepBudget(_MOST_STEPS), old, new).get_matching_blocks()
+        diff = _made_visible("\n".join(difflib.unified_diff(old, new, "before", "after", lineterm="")))
+        if len(diff) <= _MOST_DIFF_CHARACTERS:
+            return diff
+    return _whole("+", after) if after else _whole("-", before)
+
+
+def _lines(tool: Tool | None) -> list[str]:
+    if tool is None:
+        return []
+    if (text := indented_json(tool.reviewed_part, sort_keys=True)) is None:
+        raise OverBudget
+    return text.split("\n")
+
+
+def _whole(sign: str, tool: Tool | None) -> str:
+    """One line for each field, of at most three characters for each of its bytes."""
+    fields = sorted(tool.reviewed_part.items()) if tool else []
+    text = "\n".join(f'{sign}"{name}": {_COMPACT.encode(value)}' for name, value in fields)
+    # DEL is the only invisible character of one byte, so its symbol stands for it in place of a six-character escape.
+    text = text.replace("\N{SYMBOL FOR DELETE}", r"\u2421").replace("\x7f", "\N{SYMBOL FOR DELETE}")
+    note = " (Too large to compare line by line. This is the whole tool.)"
+    return f"--- before\n+++ after\n@@ whole @@\n{note}\n{_made_visible(text)}"
+
+
+def _made_visible(text: str) -> str:
+    """Zero-width characters, tags and variation selectors reach a model, so a reviewer must be able to see them."""
+    invisible = (each for each in set(_BEYOND_ASCII.findall(text)) if not each.isprintable() or _BLANK.match(each))
+    return text.translate({ord(each): json.dumps(each)[1:-1] for each in invisible})
