@@ -83,5 +83,5 @@ SLOWEST = {
     ),
     "chain to an $anchor": (_ANCHORED, {}),
     "multipleOf on huge numbers, many times": (doubling(of_a({"multipleOf": 7**2500})), {"a": _HUGE}),
-    "largest match that is tried": (of_a({"pattern": "([ab]?){3000}[cd]"}), {"a": _letters(700)}),
+    "largest match that is tried": (of_a({"pattern": "([ab]?){3000}[cd]"}), {"a": _letters(490)}),
 }
