@@ -17,6 +17,7 @@ BENCHMARKS = (
     "load",
     "crashes",
     "limits",
+    "budgets",
 )
 
 

@@ -14,11 +14,12 @@ from referencing import Registry
 
 from tests.parts.costly_schemas import DRAFT_7, DRAFT_2019, WORDS
 from tests.parts.work import at_most_calls
-from toolbay.domain import arguments, regexes
+from toolbay.domain import arguments
 from toolbay.domain.arguments import Undecided, find_fault, judge
+from toolbay.domain.budgets import regexes
+from toolbay.domain.budgets.step_budget import OverBudget
 from toolbay.domain.diffs import tool_diff
 from toolbay.domain.snapshots import take_snapshot
-from toolbay.domain.step_budget import OverBudget
 from toolbay.search.documents import Document
 
 pytestmark = pytest.mark.timeout(0 if "FUZZ_EXAMPLES" in os.environ else 300)

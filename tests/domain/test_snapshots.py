@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tests.parts.upstream import tool
 from toolbay.domain.changes import compare
+from toolbay.domain.diffs import change_diff
 from toolbay.domain.snapshots import take_snapshot
 from toolbay.storage.archive import snapshot_blob
 
@@ -37,7 +38,7 @@ def test_the_changes_between_two_snapshots_turn_the_one_into_the_other(before, a
     (old, _), (new, _) = take_snapshot(before), take_snapshot(after)
     tools = dict(old.tools)
     for change in compare(old, new):
-        assert change.diff()
+        assert change_diff(change)
         assert (tools.pop(change.tool.name, None) is None) == (change.kind == "added")
         tools |= {} if change.kind == "removed" else {change.tool.name: change.tool}
     assert tools == new.tools

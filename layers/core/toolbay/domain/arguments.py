@@ -10,9 +10,9 @@ from jsonschema.validators import validator_for
 from referencing import Registry
 
 from toolbay.domain import limits
-from toolbay.domain.metered_validators import Meter, errors_within, metered
+from toolbay.domain.budgets.metered_validators import Meter, errors_within, metered
+from toolbay.domain.budgets.weighted_cache import WeightedCache
 from toolbay.domain.tools import JsonObject
-from toolbay.domain.weighted_cache import WeightedCache
 
 LEAST_STEPS = 500_000
 MOST_STEPS = 4_000_000

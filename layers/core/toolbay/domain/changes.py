@@ -1,7 +1,5 @@
 """What differs between two snapshots."""
 
-import difflib
-import json
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,11 +30,6 @@ class ToolChange:
     tool: Tool  # as it is now, or as it last was
     earlier: Tool | None = None
 
-    def diff(self) -> str:
-        """A unified diff of the reviewed fields."""
-        before, after = (self.tool, None) if self.kind == "removed" else (self.earlier, self.tool)
-        return "\n".join(difflib.unified_diff(_lines(before), _lines(after), "before", "after", lineterm=""))
-
 
 def compare(before: Snapshot | None, after: Snapshot, *, removals: bool = True) -> list[ToolChange]:
     earlier = before.tools if before else {}
@@ -48,15 +41,3 @@ def compare(before: Snapshot | None, after: Snapshot, *, removals: bool = True) 
     if removals:
         changes += [ToolChange("removed", tool) for name, tool in earlier.items() if name not in after.tools]
     return changes
-
-
-def _lines(tool: Tool | None) -> list[str]:
-    if tool is None:
-        return []
-    text = json.dumps(tool.reviewed_part, indent=2, sort_keys=True, ensure_ascii=False)
-    return [line if line.isprintable() else "".join(map(_made_visible, line)) for line in text.split("\n")]
-
-
-def _made_visible(character: str) -> str:
-    """Zero-width and tag characters reach a model, so a reviewer must be able to see them."""
-    return character if character.isprintable() else json.dumps(character)[1:-1]

@@ -6,9 +6,10 @@ import re
 from contextlib import suppress
 
 from toolbay.domain import limits
-from toolbay.domain.indented_json import indented_json
-from toolbay.domain.similarity import MeteredMatcher
-from toolbay.domain.step_budget import OverBudget, StepBudget
+from toolbay.domain.budgets.indented_json import indented_json
+from toolbay.domain.budgets.similarity import MeteredMatcher
+from toolbay.domain.budgets.step_budget import OverBudget, StepBudget
+from toolbay.domain.changes import ToolChange
 from toolbay.domain.tools import Tool
 
 _MOST_STEPS = 200_000
@@ -21,6 +22,10 @@ _BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef"
     r"\u2800\ufffc\U00013441\U00013442\U00016fe4\U0001d159]"
 )
+
+
+def change_diff(change: ToolChange) -> str:
+    return tool_diff(change.tool, None) if change.kind == "removed" else tool_diff(change.earlier, change.tool)
 
 
 def tool_diff(before: Tool | None, after: Tool | None) -> str:

@@ -4,8 +4,8 @@ from itertools import islice
 
 from toolbay.domain import names
 from toolbay.domain.accounts import Account
+from toolbay.domain.budgets.similarity import close_matches
 from toolbay.domain.errors import CallError
-from toolbay.domain.similarity import close_matches
 from toolbay.domain.site import Site
 from toolbay.domain.views import ConnectorView, View
 from toolbay.services.catalog.listing import available_providers

@@ -9,8 +9,10 @@ from itertools import chain
 from toolbay.domain import limits
 from toolbay.domain.changes import ReviewStatus, ToolChange, Transition, compare
 from toolbay.domain.connectors import Connector
+from toolbay.domain.diffs import change_diff
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller
+from toolbay.domain.results import encoded_size
 from toolbay.domain.tools import Tool
 from toolbay.services.catalog import published
 from toolbay.services.catalog.view_inputs import approvals_of
@@ -20,7 +22,8 @@ from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import Page
 
-_PAGE_CHARACTERS = 400 * limits.KIB  # with one more difference, escaped at its worst, a page still fits Lambda's answer
+_PAGE_BYTES = limits.MIB  # as Lambda encodes them; a single difference may be larger, and still fits
+_PAGE_SECONDS = 5
 _TRANSITIONS_AT_ONCE = 20
 _HELD = "held"  # a cursor is this or a transition's id, then a dot and a position
 
@@ -36,7 +39,7 @@ class ListedChange:
 def list_changes(
     gateway: Gateway, caller: Caller, key: str, cursor: str | None, limit: int, *, only_held: bool = False
 ) -> Page[ListedChange]:
-    """A page ends early when its differences are long."""
+    """A page ends early when its differences are long, or slow to work out."""
     caller.must_be_admin()
     changes = _Changes(gateway, Layout(caller.project_id), find_connector(gateway, caller, key).value)
     part, _, position = (cursor or f"{_HELD}.0").partition(".")
@@ -45,12 +48,12 @@ def list_changes(
     held = changes.held(int(position)) if part == _HELD else ()
     history = () if only_held else changes.history(None if part == _HELD else part, int(position))
     found: list[ListedChange] = []
-    characters = 0
+    size, deadline = 0, time.monotonic() + _PAGE_SECONDS
     for next_cursor, listed in chain(held, history):
-        if len(found) == limit or (found and characters + len(listed.diff) > _PAGE_CHARACTERS):
+        size += encoded_size(listed.diff)
+        if len(found) == limit or (found and (size > _PAGE_BYTES or time.monotonic() > deadline)):
             return Page(found, next_cursor)
         found.append(listed)
-        characters += len(listed.diff)
     return Page(found, None)
 
 
@@ -136,4 +139,4 @@ class _Changes:
 
 
 def _listed(at: float, change: ToolChange, status: ReviewStatus) -> ListedChange:
-    return ListedChange(at, change, status, change.diff())
+    return ListedChange(at, change, status, change_diff(change))

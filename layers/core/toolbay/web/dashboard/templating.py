@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from toolbay.domain.budgets.indented_json import indented_json
 from toolbay.domain.ids import digest
-from toolbay.domain.indented_json import indented_json
 from toolbay.domain.names import mcp_name
 
 STATIC_TYPES = {"dashboard.css": "text/css", "dashboard.js": "text/javascript", "logo.svg": "image/svg+xml"}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import Match, SequenceMatcher
 
-from toolbay.domain.step_budget import OverBudget, StepBudget
+from toolbay.domain.budgets.step_budget import OverBudget, StepBudget
 
 _NAME_STEPS = 200_000
 _COMPARISONS_PER_STEP = 4

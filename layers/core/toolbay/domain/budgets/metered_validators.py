@@ -11,8 +11,8 @@ from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
 
-from toolbay.domain import regexes
-from toolbay.domain.step_budget import OverBudget, StepBudget
+from toolbay.domain.budgets import regexes
+from toolbay.domain.budgets.step_budget import OverBudget, StepBudget
 
 _SUBSCHEMA_STEPS = 8
 _REFERENCE_STEPS = 15

@@ -1,4 +1,4 @@
-from toolbay.domain.weighted_cache import WeightedCache
+from toolbay.domain.budgets.weighted_cache import WeightedCache
 
 
 def test_the_oldest_values_make_room_for_a_heavy_one():

@@ -11,8 +11,8 @@ from functools import lru_cache
 
 from pydantic_core import SchemaValidator, core_schema
 
-from toolbay.domain.step_budget import OverBudget
-from toolbay.domain.weighted_cache import WeightedCache
+from toolbay.domain.budgets.step_budget import OverBudget
+from toolbay.domain.budgets.weighted_cache import WeightedCache
 
 _MOST_CHARACTERS = 10_000
 _MOST_STEPS_AT_ONCE = 300_000

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.parts.work import at_most_calls
-from toolbay.domain.similarity import close_matches
+from toolbay.domain.budgets.similarity import close_matches
 
 NAMES = st.text("abc_", max_size=12)
 

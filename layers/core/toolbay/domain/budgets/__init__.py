@@ -1,0 +1,1 @@
+"""Work on a stranger's text, bounded in steps or in size."""
