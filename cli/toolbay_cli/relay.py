@@ -1,6 +1,8 @@
 """Carries MCP between this process's standard streams and the gateway's endpoint, one request for each message."""
 
+import asyncio
 import logging
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
@@ -13,7 +15,9 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from toolbay.client import Client
-from toolbay.domain.errors import ToolbayError
+from toolbay.domain.cancellation import Cancellation
+from toolbay.domain.errors import ToolbayError, Unavailable
+from toolbay_cli.local.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
 
@@ -26,30 +30,36 @@ class Relay:
         self._client, self._path = client, path
         self._agreed_version: str | None = None  # for clients from before 2026-07-28, which say it only once
         self._schemas: dict[str, Any] = {}
-        self._waiting: set[types.RequestId] = set()
+        self._waiting: dict[types.RequestId, Cancellation] = {}
+        self._threads = ThreadPool("request")  # not anyio's, which are few, and which read and write the streams
 
     async def run(self) -> None:
         """Until the input ends and every request has its answer."""
         async with stdio_server() as (incoming, outgoing), outgoing, anyio.create_task_group() as tasks:
 
-            async def answer(request: types.JSONRPCRequest) -> None:
-                reply = await anyio.to_thread.run_sync(partial(self._ask, request), abandon_on_cancel=True)
-                if request.id in self._waiting:
-                    self._waiting.remove(request.id)
-                    await outgoing.send(SessionMessage(reply))
+            async def answer(request: types.JSONRPCRequest, cancellation: Cancellation) -> None:
+                ask = partial(cancellation.run, partial(self._ask, request))
+                try:
+                    reply = await asyncio.wrap_future(self._threads.submit(ask))
+                except Unavailable as error:
+                    reply = _failure(str(error))
+                if self._waiting.get(request.id) is cancellation:
+                    del self._waiting[request.id]
+                if not cancellation.is_cancelled:
+                    await outgoing.send(SessionMessage(reply.model_copy(update={"id": request.id})))
 
-            # The endpoint keeps no state, so it has no use for a notification.
+            # The endpoint keeps no state, so no notification is passed on.
             async for received in incoming:
                 match received:
                     case SessionMessage(message=types.JSONRPCRequest() as request):
-                        self._waiting.add(request.id)
-                        tasks.start_soon(answer, request)
+                        self._waiting[request.id] = Cancellation()
+                        tasks.start_soon(answer, request, self._waiting[request.id])
                     case SessionMessage(
                         message=types.JSONRPCNotification(
                             method="notifications/cancelled", params={"requestId": str(cancelled) | int(cancelled)}
                         )
-                    ):
-                        self._waiting.discard(cancelled)
+                    ) if cancelled in self._waiting:
+                        self._waiting[cancelled].cancel()
                     case Exception():
                         await outgoing.send(SessionMessage(_failure("This line is not JSON-RPC.", types.PARSE_ERROR)))
 
@@ -59,6 +69,8 @@ class Relay:
             reply = _read(self._client.send("POST", self._path, body, _ACCEPT | self._headers(request)))
         except ToolbayError as error:
             reply = _failure(str(error))
+        except CancelledError:
+            reply = _failure("The request was cancelled.")
         except Exception:  # unanswered, the client would wait for ever
             logger.exception("A request failed.")
             reply = _failure("Something went wrong in `toolbay stdio`. Its standard error has the cause.")
@@ -67,7 +79,7 @@ class Relay:
                 self._agreed_version = reply.result.get("protocolVersion")
             elif request.method == "tools/list":
                 self._schemas |= {tool["name"]: tool["inputSchema"] for tool in reply.result["tools"]}
-        return reply.model_copy(update={"id": request.id})
+        return reply
 
     def _headers(self, request: types.JSONRPCRequest) -> dict[str, str]:
         """Over HTTP, parts of a message must be repeated in headers. A client on stdio knows nothing of that."""

@@ -61,13 +61,20 @@ def data_folder(given: Path | None) -> Path:
 
 
 @contextmanager
-def open_target(data: Path | None, user: str | None = None, *, with_model: bool = False) -> Iterator[Target]:
+def open_target(
+    data: Path | None, user: str | None = None, *, with_model: bool = False, cancellable: bool = False
+) -> Iterator[Target]:
     """`--data` comes before TOOLBAY_URL, and that before TOOLBAY_DATA."""
     url, api_key, project_id = (
         os.environ.get(f"TOOLBAY_{name}", "").strip() for name in ("URL", "API_KEY", "PROJECT_ID")
     )
     if url and data is None:
-        with Client(user=user) as client:
+        transport = None
+        if cancellable:  # on a data folder, every request is
+            from toolbay_cli.remote import CancellableTransport
+
+            transport = CancellableTransport()
+        with Client(user=user, transport=transport) as client:
             yield Target(client, api_key)
         return
     if url:  # then the key and the project are that gateway's

@@ -35,4 +35,5 @@ def get_icon(visit: Visit, file: str) -> Response[str]:
 @handler.route("GET", "/healthz", "health.get", needs_key=False)
 def get_health(visit: Visit) -> Health:
     """Check that the gateway answers"""
+    visit.gateway.check_workers()
     return {"status": "ok"}

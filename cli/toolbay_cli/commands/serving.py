@@ -83,9 +83,11 @@ def stdio(
     """
     import anyio
 
+    from toolbay_cli.local.file_limit import raise_file_limit
     from toolbay_cli.relay import Relay
 
-    with open_target(data, user, with_model=True) as target, target.working(schedule=True):
+    raise_file_limit()
+    with open_target(data, user, with_model=True, cancellable=True) as target, target.working(schedule=True):
         relay = Relay(target.client, "/mcp/search" if search else "/mcp")
         # A read of standard input cannot be interrupted, so this thread stays free to answer a signal.
         thread = threading.Thread(target=anyio.run, args=[relay.run], daemon=True)

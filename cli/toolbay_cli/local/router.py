@@ -14,7 +14,7 @@ from toolbay.services.gateway import Gateway
 from toolbay.wiring import LocalContext
 
 # The first that matches. A table, and not the handlers' own routes, so that a command loads only the function it uses.
-_FUNCTIONS = {
+FUNCTION_PATHS = {
     "search_tools": re.compile(r"/v1/mcp-connectors/tools/search/?"),
     "list_connectors": re.compile(r"/v1/mcp-connectors/?|/healthz|/icons/.*"),
     "call_tool": re.compile(r"/v1/mcp-connectors/tools/call/?|/v1/results/.*"),
@@ -33,14 +33,14 @@ class Reply(NamedTuple):
 
 
 def function_for(path: str) -> str:
-    return next(name for name, paths in _FUNCTIONS.items() if paths.fullmatch(path))
+    return next(name for name, paths in FUNCTION_PATHS.items() if paths.fullmatch(path))
 
 
 def invoke(function: str, event: dict[str, Any], gateway: Gateway) -> Any:
     return _handler(function)(event, LocalContext(gateway))
 
 
-def load_before_threads(functions: Iterable[str] = _FUNCTIONS) -> None:
+def load_before_threads(functions: Iterable[str] = FUNCTION_PATHS) -> None:
     """Two threads that import one library by different paths can each be handed a half-made module."""
     for function in functions:
         _handler(function)

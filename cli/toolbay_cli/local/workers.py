@@ -2,20 +2,21 @@
 
 import json
 import logging
-import math
 import sys
 import threading
 import time
 from collections.abc import Callable, Set
+from dataclasses import dataclass
 from functools import partial
-from queue import SimpleQueue
 from typing import Self
 
 from toolbay.domain.errors import Unavailable
 from toolbay.domain.jobs import QueueName
+from toolbay.services.calls.processes import end_outdated_processes
 from toolbay.services.gateway import Gateway
 from toolbay.storage.embedded.queues import LEASE_SECONDS, Message, SqliteQueues
 from toolbay_cli.local.router import invoke, load_before_threads
+from toolbay_cli.local.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
 
@@ -24,10 +25,38 @@ FUNCTIONS: dict[QueueName, str] = {"refresh": "refresh_snapshot", "build": "buil
 # Refreshes mostly wait for servers, and a silent one must hold up no other. Of the builders, one may be embedding.
 _AT_ONCE: dict[QueueName, int] = {"refresh": 64, "build": 2}
 _POLL_SECONDS = 0.02
+_RETRY_SECONDS = 0.5
+_PROCESS_CHECK_SECONDS = 1
+_STALLED_DISPATCHER_SECONDS = 10
+_STALLED_JOB_SECONDS = 900  # as long as Lambda would let one run
 _LONGEST_TICK_SECONDS = 60
 _PATIENCE_SECONDS = 5
 # During a build, a request waits this long for the interpreter after each read or write. Python's own is ten times it.
 _TURN_SECONDS = 0.0005
+
+
+@dataclass(slots=True)
+class _Duty:
+    """Something that the dispatcher does again and again. If it fails, the others are still done."""
+
+    purpose: str  # follows "could not"
+    run: Callable[[], None]
+    every_seconds: float = 0
+    due_at: float = 0
+    failing_since: float | None = None
+
+    def run_if_due(self) -> None:
+        if (now := time.monotonic()) < self.due_at:
+            return
+        try:
+            self.run()
+        except BaseException as error:
+            if self.failing_since is None:  # logged once, however long it goes on
+                self.failing_since = now
+                _log_failure(f"The workers could not {self.purpose}, and will try again.", error)
+            self.due_at = now + _RETRY_SECONDS
+        else:
+            self.due_at, self.failing_since = now + self.every_seconds, None
 
 
 class Workers:
@@ -35,10 +64,17 @@ class Workers:
 
     def __init__(self, gateway: Gateway, queues: SqliteQueues, *, schedule: bool = False) -> None:
         self._gateway, self._queues = gateway, queues
-        self._tick_seconds = min(_LONGEST_TICK_SECONDS, 15 * gateway.settings.refresh_minutes)
-        self._next_tick = 0 if schedule else math.inf  # at once, to find whatever a crash left unqueued
-        self._next_renewal = 0.0
-        self._crews = {queue: _Crew(partial(self._work, queue)) for queue in FUNCTIONS}
+        self._duties = [_Duty("renew their leases", self._renew_leases, LEASE_SECONDS / 3)]
+        if schedule:  # its first tick is at once, to find whatever a crash left unqueued
+            tick_seconds = min(_LONGEST_TICK_SECONDS, 15 * gateway.settings.refresh_minutes)
+            self._duties += [
+                _Duty("run the schedule", self._tick, tick_seconds),
+                _Duty("check the stdio servers", partial(end_outdated_processes, gateway), _PROCESS_CHECK_SECONDS),
+            ]
+        self._duties += [_Duty(f"start {queue} jobs", partial(self._start_jobs, queue)) for queue in FUNCTIONS]
+        self._pools = {queue: ThreadPool("worker") for queue in FUNCTIONS}
+        self._running: dict[QueueName, dict[Message, float]] = {queue: {} for queue in FUNCTIONS}  # and since when
+        self._last_round = time.monotonic()
         self._wake = threading.Event()
         self._stopped = False
         self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
@@ -46,15 +82,22 @@ class Workers:
     def __enter__(self) -> Self:
         load_before_threads(["schedule_refresh", *FUNCTIONS.values()])
         sys.setswitchinterval(_TURN_SECONDS)
+        self._last_round = time.monotonic()
         self._dispatcher.start()
+        self._gateway.check_workers = self.check
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopped = True
         self._gateway.stopping.set()
         self._dispatcher.join()
-        self._crews["refresh"].dismiss(0)  # a refresh has no progress to save
-        self._crews["build"].dismiss(_PATIENCE_SECONDS)
+        self._pools["refresh"].close(0)  # a refresh has no progress to save
+        self._pools["build"].close(_PATIENCE_SECONDS)
+
+    def check(self) -> None:
+        """Raise `Unavailable` if queued work is not being done. Anyone may ask, so it quotes no error."""
+        if fault := self._fault(time.monotonic()):
+            raise Unavailable(f"The background workers {fault}. See the gateway's log, and restart it if this lasts.")
 
     def finish(self, *, but: Set[str]) -> None:
         """Waits a while for the queued jobs, whichever process does them. Embedding takes too long to wait for."""
@@ -64,74 +107,60 @@ class Workers:
         ):
             time.sleep(_POLL_SECONDS)
 
+    def _fault(self, now: float) -> str | None:
+        if not self._dispatcher.is_alive():
+            return "have stopped"
+        if now - self._last_round > _STALLED_DISPATCHER_SECONDS:
+            return f"have stalled: they have not read the queues for {now - self._last_round:.0f} seconds"
+        for duty in self._duties:
+            if (since := duty.failing_since) is not None and now - since > _STALLED_DISPATCHER_SECONDS:
+                return f"have stalled: for {now - since:.0f} seconds they could not {duty.purpose}"
+        for queue, running in self._running.items():
+            starts = running.copy().values()
+            if len(starts) >= _AT_ONCE[queue] and now - max(starts) > _STALLED_JOB_SECONDS:
+                return f"have stalled: every {queue} worker has been on its job for {now - max(starts):.0f} seconds"
+        return None
+
     def _dispatch(self) -> None:
         while not self._stopped:
             self._wake.clear()
-            try:
-                self._keep_time()
-                for queue in FUNCTIONS:
-                    self._start_jobs(queue)
-            except Unavailable as error:
-                logger.warning("The queues could not be read. %s", error)
+            for duty in self._duties:
+                duty.run_if_due()
+            self._last_round = time.monotonic()
             self._wake.wait(_POLL_SECONDS)
 
-    def _keep_time(self) -> None:
-        now = time.monotonic()
-        if now >= self._next_tick:
-            self._next_tick = now + self._tick_seconds
-            invoke("schedule_refresh", {"detail-type": "Scheduled Event", "detail": {}}, self._gateway)
-        held = [message for crew in self._crews.values() for message in crew.busy.copy()]
-        if held and now >= self._next_renewal:
-            self._next_renewal = now + LEASE_SECONDS / 3
+    def _tick(self) -> None:
+        invoke("schedule_refresh", {"detail-type": "Scheduled Event", "detail": {}}, self._gateway)
+
+    def _renew_leases(self) -> None:
+        if held := [message for running in self._running.values() for message in running.copy()]:
             self._queues.renew(held)
 
     def _start_jobs(self, queue: QueueName) -> None:
-        crew = self._crews[queue]
-        while len(crew.busy) < _AT_ONCE[queue] and (message := self._queues.receive(queue)):
-            crew.take(message)
+        running = self._running[queue]
+        while len(running) < _AT_ONCE[queue] and (message := self._queues.receive(queue)):
+            running[message] = time.monotonic()
+            try:
+                self._pools[queue].submit(partial(self._work, queue, message))
+            except BaseException:
+                del running[message]  # it comes back when its lease ends
+                raise
 
     def _work(self, queue: QueueName, message: Message) -> None:
-        failed = deliver(self._gateway, queue, str(message.id), message.body)
         try:
-            self._queues.settle(message, failed=failed)
-        except Unavailable as error:
-            logger.warning("A finished job stays in its queue, and will run again. %s", error)
-        self._wake.set()
+            self._queues.settle(message, failed=deliver(self._gateway, queue, str(message.id), message.body))
+        except BaseException as error:
+            _log_failure("A job stays in its queue, and will run again.", error)
+        finally:
+            del self._running[queue][message]
+            self._wake.set()
 
 
-class _Crew:
-    """Threads that last, as glibc would give each new builder another heap, and keep them all.
-
-    The standard library's pool would make the process wait at its end for a server that stays silent.
-    """
-
-    def __init__(self, work: Callable[[Message], None]) -> None:
-        self.busy: set[Message] = set()
-        self._work = work
-        self._inbox: SimpleQueue[Message | None] = SimpleQueue()
-        self._threads: list[threading.Thread] = []
-
-    def take(self, message: Message) -> None:
-        self.busy.add(message)
-        self._inbox.put(message)
-        if len(self._threads) < len(self.busy):
-            self._threads.append(threading.Thread(target=self._serve, name="worker", daemon=True))
-            self._threads[-1].start()
-
-    def dismiss(self, patience: float) -> None:
-        deadline = time.monotonic() + patience
-        for _ in self._threads:
-            self._inbox.put(None)
-        for thread in self._threads:
-            thread.join(max(0, deadline - time.monotonic()))
-
-    def _serve(self) -> None:
-        while message := self._inbox.get():
-            try:
-                self._work(message)
-            except Exception:
-                logger.exception("A job could not be run, and stays in its queue.")
-            self.busy.remove(message)
+def _log_failure(what: str, error: BaseException) -> None:
+    if isinstance(error, Unavailable):
+        logger.warning("%s %s", what, error)
+    else:
+        logger.error(what, exc_info=error)
 
 
 def deliver(gateway: Gateway, queue: QueueName, message_id: str, body: str) -> bool:

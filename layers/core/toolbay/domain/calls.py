@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.tools import JsonObject
 
 
@@ -13,6 +14,11 @@ class Call:
     account: str | None = None  # an id, a label, or EVERY_ACCOUNT
     only_reads: bool = False
     account_is_an_argument: bool = False  # as when a tool is called by its own MCP name
+    cancellation: Cancellation | None = None
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.cancellation is not None and self.cancellation.is_cancelled
 
 
 @dataclass(frozen=True, slots=True)

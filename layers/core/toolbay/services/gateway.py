@@ -31,6 +31,7 @@ class Gateway:
         self.cache = Cache(settings.cache_mib * MIB)
         self.model = model  # None where semantic search is off
         self.stopping = threading.Event()  # asks long background work to save its progress and return
+        self.check_workers: Callable[[], None] = lambda: None  # a process that runs the queues puts its check here
         self._make_upstreams = make_upstreams
         self._upstreams: Upstreams | None = None
         self._lock = threading.Lock()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
+from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.upstream.errors import UpstreamError
@@ -15,10 +16,13 @@ class Driver(Protocol):
     def list_tools(self, target: Target, timeout: float | None) -> Listing:
         """A `timeout` is in seconds, and covers all that a method does. None leaves it to the driver."""
 
-    def call_tool(self, target: Target, tool: Tool, arguments: JsonObject, timeout: float) -> ToolResult: ...
+    def call_tool(
+        self, target: Target, tool: Tool, arguments: JsonObject, timeout: float, cancellation: Cancellation | None
+    ) -> ToolResult:
+        """When it is cancelled or times out, it returns at once, and the server is told to stop."""
 
     def disconnect(self, identity: str) -> None:
-        """End an account's connection or process, once the calls that are under way have finished."""
+        """End an account's connection or process once its calls have finished. A process waits only a few seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +34,9 @@ class NoServer:
     def list_tools(self, target: Target, timeout: float | None) -> NoReturn:
         raise UpstreamError(self.reason)
 
-    def call_tool(self, target: Target, tool: Tool, arguments: JsonObject, timeout: float) -> NoReturn:
+    def call_tool(
+        self, target: Target, tool: Tool, arguments: JsonObject, timeout: float, cancellation: Cancellation | None
+    ) -> NoReturn:
         raise UpstreamError(self.reason)
 
     def disconnect(self, identity: str) -> None:

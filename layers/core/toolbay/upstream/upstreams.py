@@ -1,9 +1,14 @@
 """Lists and calls the tools of any connector, through the driver of its kind."""
 
+from collections.abc import Callable
+
+from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.connectors import Kind
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
+from toolbay.upstream.bulkhead import Bulkhead
 from toolbay.upstream.driver import Driver, NoServer
+from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp.drivers import RemoteDriver, StdioDriver
 from toolbay.upstream.net.guard import Guard
 from toolbay.upstream.net.network import Network
@@ -15,17 +20,33 @@ _NO_COMMANDS = NoServer("This gateway does not start commands. Only one on your 
 class Upstreams:
     def __init__(self, guard: Guard, *, stdio: bool) -> None:
         self.network = Network(guard)
+        self._bulkhead = Bulkhead()
+        self._stdio = StdioDriver(self.network)
         self._drivers: dict[Kind, Driver] = {
             "remote": RemoteDriver(self.network),
-            "stdio": StdioDriver(self.network) if stdio else _NO_COMMANDS,
+            "stdio": self._stdio if stdio else _NO_COMMANDS,
             "search_only": NoServer("A search-only connector has no server."),
         }
 
     def list_tools(self, target: Target, timeout: float | None = None) -> Listing:
         return self._drivers[target.connector.kind].list_tools(target, timeout)
 
-    def call_tool(self, target: Target, tool: Tool, arguments: JsonObject, timeout: float) -> ToolResult:
-        return self._drivers[target.connector.kind].call_tool(target, tool, arguments, timeout)
+    def call_tool(
+        self,
+        target: Target,
+        tool: Tool,
+        arguments: JsonObject,
+        timeout: float,
+        cancellation: Cancellation | None = None,
+    ) -> ToolResult:
+        with self._bulkhead.admit(target.connector.generation):
+            if cancellation and cancellation.is_cancelled:
+                raise UpstreamError("The call was cancelled before it was sent.")
+            return self._drivers[target.connector.kind].call_tool(target, tool, arguments, timeout, cancellation)
+
+    def end_outdated_processes(self, current_target: Callable[[str], Target | None]) -> None:
+        """`current_target` gives an identity's target as it is stored now, or None if the account is gone."""
+        self._stdio.end_outdated(current_target)
 
     def disconnect(self, identity: str) -> None:
         for driver in self._drivers.values():

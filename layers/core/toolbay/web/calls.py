@@ -1,5 +1,6 @@
 """Calling a tool over REST."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 from pydantic import Field
@@ -8,6 +9,7 @@ from toolbay.answers import Failed, Succeeded
 from toolbay.domain import names
 from toolbay.domain.accounts import EVERY_ACCOUNT
 from toolbay.domain.calls import Call
+from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.errors import CallError
 from toolbay.domain.results import as_outcome
 from toolbay.services.calls import large_results
@@ -29,6 +31,7 @@ class CallBody(Body):
 def run_call(request: Request, call: Call) -> CallAnswer:
     """Run a tool for REST, MCP or the dashboard, and cut a result that is too large for a response."""
     gateway, caller, site = request.gateway, request.caller, request.site
+    call = replace(call, cancellation=Cancellation.current())
     return large_results.fit(gateway, caller, site, call_tool(gateway, caller, site, call))
 
 

@@ -5,6 +5,7 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from toolbay.domain.errors import ToolbayError, Unauthorized, Unavailable
+from toolbay.domain.exhaustion import is_exhaustion, overloaded
 from toolbay.web.observability import logger
 
 
@@ -18,6 +19,8 @@ def for_the_caller(error: Exception) -> ToolbayError:
     """Only our own errors are written for callers. Any other might hold anything, so it goes to the log alone."""
     if isinstance(error, ToolbayError):
         return error
+    if is_exhaustion(error):
+        return overloaded()
     logger.exception("A request failed.", exc_info=error)
     return ToolbayError("Something went wrong in the gateway. Its log has the cause.")
 

@@ -2,6 +2,7 @@
 
 import time
 
+from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.errors import CallError
 from toolbay.domain.keys import Caller
 from toolbay.domain.results import ToolResult
@@ -14,10 +15,12 @@ from toolbay.services.gateway import Gateway
 from toolbay.upstream.errors import CredentialRejected, SignInDead, TimedOut, UpstreamError
 
 
-def execute(gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, deadline: float) -> ToolResult:
+def execute(
+    gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, deadline: float, cancellation: Cancellation | None
+) -> ToolResult:
     target = account_secrets.target_of(gateway, caller.project_id, call.connector, call.account)
     try:
-        return gateway.upstreams.call_tool(target, call.tool, call.arguments, deadline - time.monotonic())
+        return gateway.upstreams.call_tool(target, call.tool, call.arguments, deadline - time.monotonic(), cancellation)
     except SignInDead:
         accounts.deactivate(gateway, caller.project_id, call.account)
         raise resolve.needs_sign_in(site, call.account, "has been signed out") from None

@@ -18,7 +18,7 @@ def find_connector(gateway: Gateway, caller: Caller, site: Site, given: Call) ->
     for view in poll_for_first_snapshot(gateway, caller):
         owner = resolve.find_owner(site, view, given.name)
         call = _with_account_apart(gateway, view, owner, given) if given.account_is_an_argument else given
-        if not _awaits_first_sync(owner, call.account):
+        if call.is_cancelled or not _awaits_first_sync(owner, call.account):
             break
     return view, owner, call
 

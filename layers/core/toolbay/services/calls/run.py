@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from toolbay.domain.accounts import EVERY_ACCOUNT, Account
 from toolbay.domain.calls import Call
-from toolbay.domain.errors import CallError
+from toolbay.domain.errors import CallError, Unavailable
 from toolbay.domain.keys import Caller
 from toolbay.domain.results import ToolResult, side_by_side
 from toolbay.domain.site import Site
@@ -41,10 +41,13 @@ def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallA
         outcome = "INTERNAL"
         try:
             checked = check(gateway, site, view, prepare(gateway, site, view, account, call))
-            result = execute(gateway, caller, site, checked, call.deadline)
+            result = execute(gateway, caller, site, checked, call.deadline, call.cancellation)
             outcome = "MCP_ERROR" if result.is_error else "ok"
         except CallError as error:
-            outcome = error.code
+            outcome = "CANCELLED" if call.is_cancelled else error.code
+            raise
+        except Unavailable:
+            outcome = Unavailable.code
             raise
         finally:
             log.record(outcome, account)

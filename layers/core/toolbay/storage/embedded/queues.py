@@ -13,6 +13,8 @@ LEASE_SECONDS = 3
 # A build waits a moment, so that a burst of changes becomes one build.
 _DELAYS: dict[QueueName, float] = {"refresh": 0, "build": 0.1}
 _MOST_DELIVERIES = 5
+# No delay or lease is this long, so a message that is hidden for longer was written while the clock was ahead.
+_LONGEST_HIDDEN_SECONDS = 10
 
 
 class Message(NamedTuple):
@@ -32,13 +34,14 @@ class SqliteQueues:
 
     def receive(self, queue: QueueName) -> Message | None:
         """Leases the message that has waited longest."""
-        waiting = "SELECT id FROM messages WHERE queue = ? AND visible_at <= ? ORDER BY visible_at LIMIT 1"
+        is_visible = f"(visible_at <= :now OR visible_at > :now + {_LONGEST_HIDDEN_SECONDS})"
+        waiting = f"SELECT id FROM messages WHERE queue = :queue AND {is_visible} ORDER BY visible_at LIMIT 1"
         with self.database.connection() as connection:  # polling an empty queue takes no write lock
-            if not connection.execute(waiting, (queue, time.time())).fetchone():
+            if not connection.execute(waiting, {"queue": queue, "now": time.time()}).fetchone():
                 return None
-        lease = f"UPDATE messages SET visible_at = ?, deliveries = deliveries + 1 WHERE id = ({waiting})"
+        lease = f"UPDATE messages SET visible_at = :now + :lease, deliveries = deliveries + 1 WHERE id = ({waiting})"
         with self.database.transaction(durable=False) as connection:
-            values = (time.time() + LEASE_SECONDS, queue, time.time())
+            values = {"queue": queue, "now": time.time(), "lease": LEASE_SECONDS}
             rows = connection.execute(f"{lease} RETURNING id, body, deliveries", values).fetchall()
         return Message._make(rows[0]) if rows else None
 

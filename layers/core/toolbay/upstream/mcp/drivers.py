@@ -2,16 +2,22 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+import httpx2
+
+from toolbay.domain.cancellation import Cancellation
+from toolbay.domain.exhaustion import causes, is_exhaustion, overloaded
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
+from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp import failures, tools_call, tools_list
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.mcp.dialer import Dialer, RemoteDialer, StdioDialer
-from toolbay.upstream.mcp.pool import Pool
+from toolbay.upstream.mcp.pool import Pool, settings_of
 from toolbay.upstream.mcp.remote import HttpRefusal
 from toolbay.upstream.net.network import Network
 from toolbay.upstream.redaction import Redactor
@@ -29,21 +35,30 @@ class _Progress:
     redactor: Redactor
     call_was_sent: bool = False
 
+    def explain(self, error: BaseException) -> Exception:
+        never_connected = any(isinstance(cause, httpx2.ConnectError) for cause in causes(error))
+        if is_exhaustion(error) and (never_connected or not self.call_was_sent):
+            return overloaded()  # no fault of the server's, and safe to repeat
+        return failures.explain(error, self.redactor, call_was_sent=self.call_was_sent)
+
 
 class _McpDriver(ABC):
     listing_seconds: ClassVar[float]
+    grace_seconds: ClassVar[float | None] = None  # for the calls of a deleted or changed account; None is no limit
 
     def __init__(self, network: Network, dialer: Dialer) -> None:
-        self._network, self._dialer, self._pool = network, dialer, Pool(dialer)
+        self._network, self._dialer, self._pool = network, dialer, Pool(dialer, self.grace_seconds)
         network.before_close.append(self._close)
 
     def list_tools(self, target: Target, timeout: float | None) -> Listing:
         progress = _Progress(Redactor(target))
         return self._attempt(self._list(target, progress.redactor), progress, timeout or self.listing_seconds)
 
-    def call_tool(self, target: Target, tool: Tool, arguments: JsonObject, timeout: float) -> ToolResult:
+    def call_tool(
+        self, target: Target, tool: Tool, arguments: JsonObject, timeout: float, cancellation: Cancellation | None
+    ) -> ToolResult:
         progress = _Progress(Redactor(target))
-        return self._attempt(self._call(target, tool, arguments, progress), progress, timeout)
+        return self._attempt(self._call(target, tool, arguments, progress), progress, timeout, cancellation)
 
     def disconnect(self, identity: str) -> None:
         async def end() -> None:
@@ -53,11 +68,18 @@ class _McpDriver(ABC):
         if self._network.is_running:
             self._network.run(end(), None)
 
-    def _attempt(self, work: Coroutine[Any, Any, T], progress: _Progress, timeout: float) -> T:
+    def _attempt(
+        self,
+        work: Coroutine[Any, Any, T],
+        progress: _Progress,
+        timeout: float,
+        cancellation: Cancellation | None = None,
+    ) -> T:
         try:
-            return self._network.run(work, timeout)
+            return self._network.run(work, timeout, cancellation)
         except failures.KNOWN as error:
-            failure = failures.explain(error, progress.redactor, call_was_sent=progress.call_was_sent)
+            is_cancelled = isinstance(error, CancelledError) and cancellation and cancellation.is_cancelled
+            failure = progress.explain(UpstreamError("The call was cancelled.") if is_cancelled else error)
         raise failure  # outside the handler, so that no traceback carries the first error's text
 
     @abstractmethod
@@ -80,7 +102,7 @@ class _McpDriver(ABC):
 
     async def _close(self) -> None:
         await self._dialer.close()
-        self._pool = Pool(self._dialer)
+        self._pool = Pool(self._dialer, self.grace_seconds)
 
 
 class RemoteDriver(_McpDriver):
@@ -102,9 +124,19 @@ class RemoteDriver(_McpDriver):
 
 class StdioDriver(_McpDriver):
     listing_seconds = 120  # a command such as npx may have to download its server
+    grace_seconds = 3
 
     def __init__(self, network: Network) -> None:
         super().__init__(network, StdioDialer())
+
+    def end_outdated(self, current_target: Callable[[str], Target | None]) -> None:
+        async def end(identity: str, settings: object) -> None:
+            if self._pool.settings().get(identity) is settings:  # a call may have replaced the process meanwhile
+                self._pool.forget(identity)
+
+        for identity, settings in self._pool.settings().items():
+            if (target := current_target(identity)) is None or settings_of(target) != settings:
+                self._network.run(end(identity, settings), None)
 
     async def _list(self, target: Target, redactor: Redactor) -> Listing:
         async with self._pool.lease(target, redactor) as process:

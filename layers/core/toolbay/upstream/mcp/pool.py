@@ -29,7 +29,7 @@ _LINGER_SECONDS = 1  # for the notice that a request was cancelled to get out
 class _Entry:
     settings: object
     connection: Connection | None = None
-    callers: int = 0
+    callers: set[asyncio.Timeout] = field(default_factory=set)  # the time limit of each, which `forget` may set
     used_at: float = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -41,8 +41,8 @@ class _Entry:
 class Pool:
     """Lives on the event loop."""
 
-    def __init__(self, dialer: Dialer) -> None:
-        self._dialer = dialer
+    def __init__(self, dialer: Dialer, grace_seconds: float | None) -> None:
+        self._dialer, self._grace_seconds = dialer, grace_seconds
         self._entries: dict[str, _Entry] = {}  # the least recently used first
         self._users = Counter[Connection]()
         self._checks: set[asyncio.Task[None]] = set()
@@ -52,9 +52,7 @@ class Pool:
         self, target: Target, redactor: Redactor, refused: Sequence[Connection] = ()
     ) -> AsyncIterator[Connection]:
         """`refused` are the connections whose session or dialect the server has just turned down."""
-        entry = self._entry(target)
-        entry.callers += 1
-        try:
+        async with self._use_entry(target) as entry:
             async with entry.lock:
                 await self._check_if_quiet(entry)
                 connection = await self._connect(entry, target, redactor, refused)
@@ -68,21 +66,36 @@ class Pool:
                 self._users[connection] -= 1
                 if entry.connection is not connection:
                     self._retire(connection)
-        finally:
-            entry.callers -= 1
-            if not entry.callers and self._entries.get(target.identity) is not entry:
-                self._drop_connection(entry)
 
     def forget(self, identity: str) -> Connection | None:
-        """Gives the connection that is now ending. One that is in use ends when its last call has."""
+        """Gives the connection that is now ending. One that is in use ends with its last call, or the grace period."""
         entry = self._entries.pop(identity, None)
+        if entry and self._grace_seconds is not None:
+            for limit in entry.callers:
+                limit.reschedule(asyncio.get_running_loop().time() + self._grace_seconds)
         if entry is None or entry.callers or entry.connection is None:
             return None
         self._retire(entry.connection, after=0)
         return entry.connection
 
+    def settings(self) -> dict[str, object]:
+        """What each account's connection was opened with, by identity. Any thread may ask."""
+        return {identity: entry.settings for identity, entry in self._entries.copy().items()}
+
+    @asynccontextmanager
+    async def _use_entry(self, target: Target) -> AsyncIterator[_Entry]:
+        entry = self._entry(target)
+        async with asyncio.timeout(None) as limit:
+            entry.callers.add(limit)
+            try:
+                yield entry
+            finally:
+                entry.callers.remove(limit)
+                if not entry.callers and self._entries.get(target.identity) is not entry:
+                    self._drop_connection(entry)
+
     def _entry(self, target: Target) -> _Entry:
-        settings = _settings(target)
+        settings = settings_of(target)
         if (entry := self._entries.get(target.identity)) and entry.settings == settings:
             del self._entries[target.identity]
         else:
@@ -153,7 +166,7 @@ class Pool:
             connection.channel.close(after)
 
 
-def _settings(target: Target) -> object:
+def settings_of(target: Target) -> object:
     """A connection is made anew when any of these changes. Stored sessions hold a hash of its `repr`: keep that."""
     connector = target.connector
     credential = sorted(target.secrets.items()), target.grants and target.grants.id
@@ -178,4 +191,4 @@ async def _save_session(target: Target, session: Session | None) -> None:
 
 
 def _stamp(target: Target) -> str:
-    return json_digest(repr(_settings(target)))
+    return json_digest(repr(settings_of(target)))

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import httpx2
 
+from toolbay.domain.cancellation import Cancellation
+from toolbay.domain.exhaustion import overloaded
 from toolbay.upstream.errors import TimedOut, UpstreamError
 from toolbay.upstream.net.faults import network_fault
 from toolbay.upstream.net.guard import Guard
@@ -31,11 +33,15 @@ class Network:
     def is_running(self) -> bool:
         return self._loop is not None
 
-    def run(self, work: Coroutine[Any, Any, T], timeout: float | None) -> T:
+    def run(self, work: Coroutine[Any, Any, T], timeout: float | None, cancellation: Cancellation | None = None) -> T:
         """Runs asynchronous work where the connections live."""
-        with self._lock:
-            loop = self._loop = self._loop or Loop()
-        return loop.run(work, timeout)
+        try:
+            with self._lock:
+                loop = self._loop = self._loop or Loop()
+        except (OSError, RuntimeError) as error:
+            work.close()
+            raise overloaded() from error
+        return loop.run(work, timeout, cancellation)
 
     def fetch(self, url: str, *, most_bytes: int, timeout: float) -> httpx2.Response:
         """Gets a document from an address that a stranger chose, so never from inside a VPC. It follows no redirect."""

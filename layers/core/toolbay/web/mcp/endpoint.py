@@ -16,6 +16,7 @@ from toolbay.domain.site import origin_of
 from toolbay.domain.tools import JsonObject
 from toolbay.services.oauth_server.protocol import scope_of
 from toolbay.web.mcp import calls, gateway_tools, tool_list
+from toolbay.web.mcp.in_flight import InFlight
 from toolbay.web.mcp.transport import Transport
 from toolbay.web.requests import Request, Visit, check_project
 from toolbay.web.responses import bearer_challenge, error_response, for_the_caller, json_response
@@ -39,6 +40,7 @@ class Endpoint:
         self._server.add_request_handler("tools/list", PaginatedRequestParams, self._list_tools)
         self._server.add_request_handler("tools/call", CallToolRequestParams, self._call_tool)
         self._transport = Transport(self._server)
+        self._in_flight = InFlight()
 
     def answer(self, visit: Visit) -> Response[Any]:
         try:
@@ -51,6 +53,7 @@ class Endpoint:
         except (BadRequest, Forbidden, PayloadTooLarge) as error:
             fault = {"code": INVALID_REQUEST, "message": str(error)}
             return json_response({"jsonrpc": "2.0", "id": None, "error": fault}, error.status)
+        self._in_flight.cancel_if_asked(caller, body)
         unpacked: dict[str, Any] = visit.event | {"body": body, "isBase64Encoded": False}
         if visit.header("content-type") == "application/gzip":
             unpacked["headers"] = unpacked["headers"] | {"content-type": "application/json"}
@@ -66,19 +69,23 @@ class Endpoint:
         self, context: ServerRequestContext[Any], params: PaginatedRequestParams | None
     ) -> JsonObject:
         cursor = params.cursor if params else None
-        return _guarded(tool_list.list_tools, cursor, context.protocol_version, self._lists_connector_tools)
+        return self._handle(
+            context, tool_list.list_tools, cursor, context.protocol_version, self._lists_connector_tools
+        )
 
     async def _call_tool(self, context: ServerRequestContext[Any], params: CallToolRequestParams) -> JsonObject:
-        return _guarded(calls.call, params.name, params.arguments or {}, context.protocol_version)
+        return self._handle(context, calls.call, params.name, params.arguments or {}, context.protocol_version)
 
-
-def _guarded(step: Callable[..., JsonObject], *arguments: Any) -> JsonObject:
-    """The SDK would hand any exception's text to the caller."""
-    try:
-        return {**step(_request.get(), *arguments), "resultType": "complete"}
-    except Exception as error:
-        shown = for_the_caller(error)
-        raise MCPError(INVALID_PARAMS if isinstance(shown, BadRequest) else INTERNAL_ERROR, str(shown)) from None
+    def _handle(
+        self, context: ServerRequestContext[Any], step: Callable[..., JsonObject], *arguments: Any
+    ) -> JsonObject:
+        request = _request.get()
+        try:
+            with self._in_flight.track(request.caller, context.request_id):
+                return {**step(request, *arguments), "resultType": "complete"}
+        except Exception as error:  # the SDK would hand any exception's text to the caller
+            shown = for_the_caller(error)
+            raise MCPError(INVALID_PARAMS if isinstance(shown, BadRequest) else INTERNAL_ERROR, str(shown)) from None
 
 
 def _check_origin(visit: Visit) -> None:

@@ -20,19 +20,19 @@ class Transport:
 
     def __init__(self, server: Server[Any]) -> None:
         self._server = server
-        self._idle = LifoQueue[_Lane](_MOST_IDLE)
+        self._idle = LifoQueue[_RequestLoop](_MOST_IDLE)
         atexit.register(self._close)
 
     def answer(self, event: Any) -> dict[str, Any]:
         try:
-            lane = self._idle.get_nowait()
+            loop = self._idle.get_nowait()
         except Empty:
-            lane = _Lane(self._server)
-        answer = lane.answer(event)
+            loop = _RequestLoop(self._server)
+        answer = loop.answer(event)
         try:
-            self._idle.put_nowait(lane)
+            self._idle.put_nowait(loop)
         except Full:
-            lane.close()
+            loop.close()
         return answer
 
     def _close(self) -> None:
@@ -40,7 +40,7 @@ class Transport:
             self._idle.get().close()
 
 
-class _Lane:
+class _RequestLoop:
     """An event loop that turns only during a request, with a session manager that stays started on it."""
 
     def __init__(self, server: Server[Any]) -> None:
