@@ -24,6 +24,15 @@ class ToolResult:
     def text(self) -> str:
         return "\n".join(block["text"] for block in self.content if block.get("type") == "text")
 
+    def beginning(self, length: int) -> str:
+        """The start of `text`, without making all of it."""
+        texts = []
+        for block in self.content:
+            if length >= 0 and block.get("type") == "text":
+                texts.append(block["text"][:length])
+                length -= len(texts[-1]) + 1
+        return "\n".join(texts)
+
     def as_mcp(self) -> JsonObject:
         optional = {"structuredContent": self.structured, "_meta": self.meta}
         present = {field: value for field, value in optional.items() if value is not None}
@@ -60,7 +69,7 @@ def as_outcome(outcome: ToolResult | CallError) -> JsonObject:
     if outcome.structured is not None:
         given["structuredContent"] = outcome.structured
     if outcome.is_error:
-        message = outcome.text[:_MESSAGE_LENGTH] or "The tool answered with an error."
+        message = outcome.beginning(_MESSAGE_LENGTH) or "The tool answered with an error."
         return {"ok": False, "code": "MCP_ERROR", "message": message, **given}
     return {"ok": True, **given}
 

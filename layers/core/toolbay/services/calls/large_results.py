@@ -1,10 +1,13 @@
 """A result too large to send is stored for a day, and only its caller can fetch it."""
 
 import json
+import logging
 import time
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from toolbay.domain import limits
-from toolbay.domain.errors import NotFound
+from toolbay.domain.errors import NotFound, Unavailable
 from toolbay.domain.ids import new_id
 from toolbay.domain.keys import Caller
 from toolbay.domain.results import KeptResult, ToolResult, fits_lambda, text_block
@@ -14,26 +17,43 @@ from toolbay.services.calls.run import CallAnswer
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 
+logger = logging.getLogger(__name__)
+
 _BEGINNING_CHARACTERS = 16_000
 
 
 def fit(gateway: Gateway, caller: Caller, site: Site, answer: CallAnswer) -> CallAnswer:
-    """The answer as it is, or with only its result's beginning and the URL of the whole."""
+    """The answer as it is, or with only its result's beginning and the URL of the whole, if that could be stored."""
     result = answer.result
-    data = json.dumps(result.as_mcp(), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    data = _as_json(result)
     if len(data) <= limits.INLINE_RESULT_BYTES and fits_lambda(result, len(data)):
         return answer
+    beginning = result.beginning(_BEGINNING_CHARACTERS) or data[:_BEGINNING_CHARACTERS].decode(errors="ignore")
+    note = f"The tool ran, but its result takes {len(data):,} bytes, and that was only its beginning. "
+    try:
+        url = site.result(_store(gateway, caller, data))
+        note += f"For a day, the whole is at {url} (send the same Authorization header)."
+    except Unavailable as cause:
+        logger.error("A large result could not be stored. %s", cause)
+        url = None
+        note += f"The rest is lost, as it could not be stored: {cause}"
+    cut = ToolResult([text_block(beginning), text_block(note)], is_error=result.is_error)
+    return CallAnswer(answer.account, cut, url)
+
+
+def _as_json(result: ToolResult) -> bytes:
+    try:
+        return to_json(result.as_mcp())  # straight to bytes, where `json` makes two copies of up to four times the size
+    except PydanticSerializationError:  # half of a surrogate pair, from the caller's own words in an error
+        return json.dumps(result.as_mcp(), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def _store(gateway: Gateway, caller: Caller, data: bytes) -> str:
     result_id = new_id()
     gateway.backend.blobs.put(_blob_name(caller, result_id), data)
     record = Layout(caller.project_id).results[result_id]
     gateway.records.commit(record.put(KeptResult(caller.user), expires_at=time.time() + RESULT_SECONDS))
-    url = site.result(result_id)
-    beginning = result.text[:_BEGINNING_CHARACTERS] or data[:_BEGINNING_CHARACTERS].decode(errors="ignore")
-    note = f"The tool ran, but its result takes {len(data):,} bytes, and that was only its beginning. "
-    note += f"For a day, the whole is at {url} (send the same Authorization header)."
-    return CallAnswer(
-        answer.account, ToolResult([text_block(beginning), text_block(note)], is_error=result.is_error), url
-    )
+    return result_id
 
 
 def fetch(gateway: Gateway, caller: Caller, result_id: str) -> str | bytes:
