@@ -28,6 +28,10 @@ class SignInDenied(UpstreamError):
     """The person, or their organisation, said no at the authorization server."""
 
 
+class OverBudget(UpstreamError):
+    """The answer came, but would take too much memory to parse."""
+
+
 class AddressRefused(UpstreamError):
     """The address guard would not let the request out."""
 

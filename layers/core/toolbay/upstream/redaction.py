@@ -11,6 +11,10 @@ from toolbay.upstream.targets import Target
 _MARK = "[redacted]"
 _SHORTEST = 6  # anything shorter is a setting such as DEBUG=true, and would match ordinary words
 LONG_SECRET = 16
+_GAP = "\ud800"  # stands for the mark until the end, so that no secret is found inside a mark; no parsed text holds it
+_MOST_ADDED = 16
+_MOST_STEPS = 4_000_000_000  # characters searched: 32 MiB for each of 100 spellings
+_STEPS_PER_SEARCH = 40
 
 # A setting in the environment or the URL may equal one of these values, and a tool breaks if they change.
 _STRUCTURE = ("type", "enum", "const", "required")
@@ -18,19 +22,58 @@ _STRUCTURE = ("type", "enum", "const", "required")
 
 class Redactor:
     def __init__(self, target: Target) -> None:
-        self._secrets: frozenset[str] = frozenset()  # replaced whole, as another thread may be reading it
         url = urlsplit(target.connector.url or "")
         in_path = [segment for segment in url.path.split("/") if len(segment) >= LONG_SECRET]
-        for secret in (*target.secrets.values(), url.query, *(value for _, value in parse_qsl(url.query)), *in_path):
-            self.add(secret)
+        self._given = {*target.secrets.values(), url.query, *(value for _, value in parse_qsl(url.query)), *in_path}
+        self._added: tuple[str, ...] = ()  # replaced whole, as another thread may be reading it
+        self._made: tuple[tuple[str, ...] | None, list[str]] = None, []
 
     def add(self, secret: str) -> None:
-        if len(secret) >= _SHORTEST and secret not in self._secrets:
-            self._secrets |= {form for part in _parts(secret) for form in _spellings(part)}
+        """Only the latest are kept, as a connection can outlive any number of access tokens."""
+        if secret not in self._given and secret not in self._added:
+            self._added = (*self._added, secret)[-_MOST_ADDED:]
 
     def __call__(self, value: Any, shortest: int = _SHORTEST) -> Any:
-        """A copy of a text, or of any JSON value."""
-        return _without(value, sorted((s for s in self._secrets if len(s) >= shortest), key=len, reverse=True))
+        """Redacts a text, or any JSON value. Lists and objects are changed in place, as they may be huge."""
+        secrets = [form for form in self._forms() if len(form) >= shortest]
+        return _Pass(secrets).over(value) if secrets else value
+
+    def _forms(self) -> list[str]:
+        """Every spelling of every secret, the longest first. Made when first needed, which most calls never do."""
+        added, forms = self._made
+        if added is not self._added:
+            added = self._added
+            parts = {part for secret in (*self._given, *added) for part in _parts(secret)}
+            forms = sorted({form for part in parts for form in _spellings(part)}, key=len, reverse=True)
+            self._made = added, forms
+        return forms
+
+
+class _Pass:
+    """One value's redaction. Text that is left when its steps run out is withheld whole."""
+
+    def __init__(self, secrets: list[str]) -> None:
+        self._secrets, self._steps_left = secrets, _MOST_STEPS
+
+    def over(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._text(value) if len(value) >= len(self._secrets[-1]) else value
+        if isinstance(value, list):
+            for position, item in enumerate(value):
+                value[position] = self.over(item)
+        elif isinstance(value, dict):
+            for name, item in value.items():
+                if name not in _STRUCTURE or isinstance(item, dict):
+                    value[name] = self.over(item)
+        return value
+
+    def _text(self, text: str) -> str:
+        self._steps_left -= len(self._secrets) * (len(text) + _STEPS_PER_SEARCH)
+        if self._steps_left < 0:
+            return _MARK
+        for secret in self._secrets:
+            text = text.replace(secret, _GAP)
+        return text.replace(_GAP, _MARK)
 
 
 def _parts(secret: str) -> list[str]:
@@ -47,17 +90,3 @@ def _parts(secret: str) -> list[str]:
 
 def _spellings(secret: str) -> set[str]:
     return {secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]}
-
-
-def _without(value: Any, secrets: list[str]) -> Any:
-    if not secrets:
-        return value
-    if isinstance(value, dict):
-        kept = {name for name in _STRUCTURE if not isinstance(value.get(name), dict)}
-        return {name: item if name in kept else _without(item, secrets) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_without(item, secrets) for item in value]
-    if isinstance(value, str):
-        for secret in secrets:
-            value = value.replace(secret, _MARK)
-    return value

@@ -4,8 +4,6 @@ This stands on the SDK's dispatcher and not on its session, which would refuse a
 """
 
 import asyncio
-import itertools
-import secrets
 from typing import Any, NoReturn
 
 import anyio
@@ -17,20 +15,20 @@ from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp_types import CONNECTION_CLOSED, METHOD_NOT_FOUND
 
 from toolbay.domain.tools import JsonObject
+from toolbay.upstream.mcp.inbox import Inbox
 from toolbay.upstream.mcp.remote import HttpRefusal
 
 
 class Channel:
     """A transport must be entered and left by one task, so each channel has a task of its own."""
 
-    def __init__(self, transport: Transport, *, has_one_stream: bool) -> None:
+    def __init__(self, transport: Transport, inbox: Inbox, *, has_one_stream: bool) -> None:
+        self._inbox = inbox
         self._has_one_stream = has_one_stream  # then a request is cut off only when the whole channel ends
         self._dispatcher: JSONRPCDispatcher[Any] | None = None
         self._failure: BaseException | None = None
         self._settled = asyncio.Event()
         self._scope = anyio.CancelScope()
-        # Several processes may share one session, and a server routes its answers by id.
-        self._ids = itertools.count(secrets.randbits(30) + 1)
         self.task = asyncio.create_task(self._hold(transport))
 
     @property
@@ -43,12 +41,14 @@ class Channel:
 
     async def request(self, method: str, params: JsonObject, options: CallOptions) -> JsonObject:
         dispatcher = await self._opened()
-        try:
-            return await dispatcher.send_raw_request(method, params, {**options, "request_id": next(self._ids)})
-        except ConnectionClosedError:
-            if self._has_one_stream:
-                await self._raise_ending()
-            raise
+        with self._inbox.expecting() as pending:
+            try:
+                await dispatcher.send_raw_request(method, params, {**options, "request_id": pending.id})
+            except ConnectionClosedError:
+                if self._has_one_stream:
+                    await self._raise_ending()
+                raise
+            return pending.result()
 
     async def notify(self, method: str, options: CallOptions) -> None:
         await (await self._opened()).notify(method, None, options)

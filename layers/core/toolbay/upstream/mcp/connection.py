@@ -96,6 +96,8 @@ class Connection:
                 CLIENT_CAPABILITIES_META_KEY: {},
             }
             params = {**params, "_meta": envelope}
+        if self._http and method == "tools/call":
+            self._http.refuse_new_cookies()  # one that a call sets would be sent with the next caller's
         options: CallOptions = {"headers": headers}
         if probe_seconds:
             options |= {"timeout": probe_seconds, "cancel_on_abandon": False}

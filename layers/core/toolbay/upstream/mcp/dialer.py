@@ -7,6 +7,7 @@ from toolbay.domain.accounts import TransportName
 from toolbay.upstream.mcp import remote, stdio
 from toolbay.upstream.mcp.channel import Channel
 from toolbay.upstream.mcp.connection import Connection
+from toolbay.upstream.mcp.inbox import Inbox
 from toolbay.upstream.mcp.remote import HttpRefusal
 from toolbay.upstream.net.guard import Guard
 from toolbay.upstream.oauth.bearer import bearer
@@ -83,12 +84,13 @@ class RemoteDialer(Dialer):
         return ["sse", "streamable_http"] if was_sse else ["streamable_http", "sse"]
 
     def _connect(self, target: Target, transport: TransportName, redactor: Redactor, keep_session: bool) -> Connection:
-        url = str(target.connector.url)
+        url, inbox = str(target.connector.url), Inbox()
         http = remote.McpHttp(self._guard, target.secrets, bearer(target, self._guard), redactor)
         if transport == "sse":
-            channel = Channel(remote.sse(url, http), has_one_stream=True)
+            channel = Channel(remote.sse(url, http, inbox), inbox, has_one_stream=True)
         else:
-            channel = Channel(remote.streamable_http(url, http, keep_session=keep_session), has_one_stream=False)
+            streams = remote.streamable_http(url, http, inbox, keep_session=keep_session)
+            channel = Channel(streams, inbox, has_one_stream=False)
         return Connection(channel, transport, redactor, http)
 
 
@@ -101,5 +103,6 @@ class StdioDialer(Dialer):
         for setting in stdio.network_settings().values():
             if "@" in setting:  # a proxy's URL with a password
                 redactor.add(setting)
-        process = stdio.child_process(target.connector.command, target.secrets)
-        return Connection(Channel(process, has_one_stream=True), transport, redactor)
+        inbox = Inbox()
+        process = stdio.child_process(target.connector.command, target.secrets, inbox)
+        return Connection(Channel(process, inbox, has_one_stream=True), transport, redactor)

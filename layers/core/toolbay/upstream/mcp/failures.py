@@ -9,7 +9,7 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, PARSE_ERROR
 from pydantic import ValidationError
 
-from toolbay.upstream.errors import AddressRefused, CredentialRejected, TimedOut, UpstreamError, shorten
+from toolbay.upstream.errors import AddressRefused, CredentialRejected, OverBudget, TimedOut, UpstreamError, shorten
 from toolbay.upstream.mcp.remote import HttpRefusal, RequestFailed
 from toolbay.upstream.mcp.stdio import Exited, NotStarted
 from toolbay.upstream.net.faults import NOT_MCP, network_fault
@@ -21,9 +21,12 @@ KNOWN = (UpstreamError, TimeoutError, CancelledError, MCPError, HttpRefusal, Req
 
 _QUOTE_CHARACTERS = 300
 _MAY_HAVE_RUN = "The call may have run, so check before repeating it."
+_RAN = "The tool ran, so check before repeating it, and ask it for less."
 
 
 def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = False) -> UpstreamError:
+    if call_was_sent and isinstance(error, TooLarge | OverBudget):  # its own answer, and not the end of a shared stream
+        return UpstreamError(f"{error} {_RAN}")
     while isinstance(error, RequestFailed | ConnectionClosedError) and error.__cause__:
         error = error.__cause__
     plain = _in_words(error, redact)

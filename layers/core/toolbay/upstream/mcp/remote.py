@@ -1,7 +1,8 @@
 """MCP over HTTP: the SDK's two transports, on a guarded client that says why a request failed."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import Any
 
 import httpx2
@@ -13,14 +14,17 @@ from mcp.shared.exceptions import SessionNotFoundError
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
 from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, JSONRPCError
 from mcp_types.version import is_version_at_least
-from pydantic import ValidationError
+from pydantic_core import from_json
 
 from toolbay.domain import limits
 from toolbay.upstream.errors import AddressRefused
+from toolbay.upstream.mcp.framing import read_body, read_events
+from toolbay.upstream.mcp.inbox import Inbox, being_sent
 from toolbay.upstream.net.guard import Guard
-from toolbay.upstream.net.http import Body, GuardedClient
+from toolbay.upstream.net.http import Body, GuardedClient, TooLarge
 from toolbay.upstream.redaction import Redactor
 
+_ERROR_BODY_BYTES = limits.MIB
 _BAD_SESSION = -32000  # with HTTP 400, what servers on the TypeScript SDK say of a session that they do not know
 
 
@@ -31,21 +35,27 @@ class RequestFailed(PerRequestError):
 class HttpRefusal(PerRequestError):
     """An answer with an error status. `said` is the server's own text, which may hold a secret."""
 
-    def __init__(self, response: httpx2.Response) -> None:
+    def __init__(self, response: httpx2.Response, body: bytes | None = b"") -> None:
+        """`body` is None if it was too large to read."""
         super().__init__(f"HTTP {response.status_code}")
         self.status = response.status_code
         self._in_session = MCP_SESSION_ID in response.request.headers
+        self._was_read = body is not None
         try:
-            self._reply: JSONRPCError | None = JSONRPCError.model_validate_json(response.content)
-        except ValidationError:
+            self._reply: JSONRPCError | None = JSONRPCError.model_validate(from_json(body or b""))
+        except ValueError:
             self._reply = None
-        is_page = "html" in response.headers.get("content-type", "")
-        self.said = self._reply.error.message if self._reply else "" if is_page else response.text
+        if body is None:
+            self.said = f"its text is larger than {_ERROR_BODY_BYTES:,} bytes"
+        elif self._reply:
+            self.said, self._reply.error.data = self._reply.error.message, None
+        else:
+            self.said = "" if "html" in response.headers.get("content-type", "") else body.decode(errors="replace")
 
     @property
     def is_wrong_session_or_protocol(self) -> bool:
         """The server knows no such session, revision or transport, so it never looked at what was asked."""
-        if self.status not in (400, 404, 405):
+        if self.status not in (400, 404, 405) or not self._was_read:
             return False
         if self._reply is None or not isinstance(self._reply.id, int):
             return True
@@ -61,18 +71,19 @@ class McpHttp(GuardedClient):
     def __init__(self, guard: Guard, headers: Mapping[str, str], auth: httpx2.Auth | None, redactor: Redactor) -> None:
         super().__init__(guard, limits.UPSTREAM_ANSWER_BYTES, headers=headers, auth=auth)
         self._redactor = redactor
-        self._event_stream: Body | None = None
 
     @property
     def session_id(self) -> str | None:
         return self.headers.get(MCP_SESSION_ID) or None
 
+    def refuse_new_cookies(self) -> None:
+        """Those of the handshake stay, as a load balancer may find the session's server by them."""
+        self.cookies.jar.set_policy(_NoNewCookies())
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         is_stream = request.method == "GET" and LAST_EVENT_ID not in request.headers
         if MCP_SESSION_ID in request.headers and (is_stream or _would_harm(request)):
             return httpx2.Response(405, request=request)  # nobody here listens to a session's own stream
-        if self._event_stream:
-            self._event_stream.count = 0  # one stream carries every answer of the SSE transport, each with its limit
         try:
             response = await super().send(request, **options)
             self._redactor.add(response.request.headers.get("authorization", ""))
@@ -82,8 +93,6 @@ class McpHttp(GuardedClient):
             raise RequestFailed(type(error).__name__) from error
         except SessionNotFoundError:  # how the SDK's OAuth layer reports a 404 on the SSE transport
             raise HttpRefusal(httpx2.Response(404, request=request)) from None
-        if is_stream:
-            self._event_stream = response.extensions["body"]
         return response
 
 
@@ -94,30 +103,69 @@ def _would_harm(request: httpx2.Request) -> bool:
 
 
 async def _raise_refusal(response: httpx2.Response) -> None:
+    response.extensions["body"].most_bytes = _ERROR_BODY_BYTES
     try:
-        await response.aread()
+        body = await response.aread()
+    except TooLarge:
+        raise HttpRefusal(response, None) from None
     finally:
         await response.aclose()
-    raise HttpRefusal(response)
+    raise HttpRefusal(response, body if len(body) <= _ERROR_BODY_BYTES else None)
+
+
+class _NoNewCookies(DefaultCookiePolicy):
+    def set_ok(self, cookie: Cookie, request: object) -> bool:
+        return False
+
+
+class _Rewritten(httpx2.AsyncByteStream):
+    """A response's body as the SDK sees it, after the inbox has taken its messages out."""
+
+    def __init__(self, body: Body, messages: AsyncGenerator[bytes]) -> None:
+        self._body, self._messages = body, messages
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._messages
+
+    async def aclose(self) -> None:
+        await self._messages.aclose()
+        await self._body.aclose()
 
 
 @asynccontextmanager
-async def streamable_http(url: str, http: McpHttp, *, keep_session: bool) -> AsyncIterator[Any]:
+async def streamable_http(url: str, http: McpHttp, inbox: Inbox, *, keep_session: bool) -> AsyncIterator[Any]:
     async def note_session(response: httpx2.Response) -> None:
         if response.is_success and not http.session_id and (issued := response.headers.get(MCP_SESSION_ID)):
             http.headers[MCP_SESSION_ID] = issued
 
-    http.event_hooks["response"].append(note_session)
+    async def read_answer(response: httpx2.Response) -> None:
+        body, kind = response.extensions["body"], response.headers.get("content-type", "").lower()
+        if response.is_error or response.has_redirect_location or not (own := being_sent.get()):
+            return
+        if kind.startswith("text/event-stream"):
+            response.stream = _Rewritten(body, read_events(body, inbox, own))
+        elif kind.startswith("application/json"):
+            body.most_bytes = None  # a message has its own limit
+            response.stream = _Rewritten(body, read_body(body, inbox, own))
+
+    http.event_hooks["response"] += [note_session, read_answer]
     transport = streamable_http_client(
         url,
         http_client=http,
         terminate_on_close=not keep_session,
-        max_sse_event_size=None,  # the client's own limit is enough
+        max_sse_event_size=None,  # the inbox has limits of its own
         keep_open_on_network_error=True,
     )
     async with http, transport as streams:
         yield streams
 
 
-def sse(url: str, http: McpHttp) -> Transport:
+def sse(url: str, http: McpHttp, inbox: Inbox) -> Transport:
+    async def read_answers(response: httpx2.Response) -> None:
+        body = response.extensions["body"]
+        if response.is_success and response.request.method == "GET":
+            body.most_bytes = None  # one stream carries every answer, each with its own limit
+            response.stream = _Rewritten(body, read_events(body, inbox, None))
+
+    http.event_hooks["response"].append(read_answers)
     return sse_client(url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=None)

@@ -8,19 +8,19 @@ import os
 import signal
 import subprocess
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream, ObjectReceiveStream, ObjectSendStream, Process
-from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
 from toolbay.domain import limits
 from toolbay.domain.connectors import Command
-from toolbay.upstream.net.http import TooLarge
+from toolbay.upstream.mcp.framing import read_lines
+from toolbay.upstream.mcp.inbox import Inbox
 
 # Behind a company's proxy, uvx and npx cannot fetch a server without these.
 _PROXY_SETTINGS = "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"
@@ -51,13 +51,13 @@ def network_settings() -> dict[str, str]:
 
 
 @asynccontextmanager
-async def child_process(command: Command, environment: Mapping[str, str]) -> AsyncIterator[Any]:
+async def child_process(command: Command, environment: Mapping[str, str], inbox: Inbox) -> AsyncIterator[Any]:
     incoming, read = anyio.create_memory_object_stream[SessionMessage | Exception]()
     write, outgoing = anyio.create_memory_object_stream[SessionMessage]()
     with incoming, read, write, outgoing:
         async with _running(command, environment) as process, anyio.create_task_group() as tasks:
             assert process.stdin
-            tasks.start_soon(_read_output, process, incoming)
+            tasks.start_soon(_read_output, process, inbox, incoming)
             tasks.start_soon(_write_input, process.stdin, outgoing)
             yield read, write
             tasks.cancel_scope.cancel()
@@ -117,32 +117,18 @@ async def _wait_for_exit(process: Process) -> None:
         await process.wait()
 
 
-async def _read_output(process: Process, incoming: ObjectSendStream[SessionMessage | Exception]) -> None:
+async def _read_output(process: Process, inbox: Inbox, incoming: ObjectSendStream[SessionMessage | Exception]) -> None:
     assert process.stdout
     assert process.stderr
     stderr_tail = bytearray()
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_keep_tail, process.stderr, stderr_tail)
-        await _read_messages(BufferedByteReceiveStream(process.stdout), incoming)
+        async with aclosing(read_lines(process.stdout, inbox)) as messages:
+            async for message in messages:
+                await incoming.send(SessionMessage(jsonrpc_message_adapter.validate_json(message)))
         tasks.cancel_scope.deadline = anyio.current_time() + _GRACE_SECONDS
         await process.wait()
     raise Exited(process.returncode, stderr_tail.decode(errors="replace"))
-
-
-async def _read_messages(
-    lines: BufferedByteReceiveStream, incoming: ObjectSendStream[SessionMessage | Exception]
-) -> None:
-    while True:
-        try:
-            line = await lines.receive_until(b"\n", limits.UPSTREAM_ANSWER_BYTES)
-        except anyio.IncompleteRead:
-            return
-        except anyio.DelimiterNotFound:
-            raise TooLarge(limits.UPSTREAM_ANSWER_BYTES) from None
-        await anyio.lowlevel.checkpoint()
-        with suppress(ValueError):  # servers print banners and logs among their messages
-            message = jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
-            await incoming.send(SessionMessage(message))
 
 
 async def _keep_tail(stderr: ByteReceiveStream, stderr_tail: bytearray) -> None:

@@ -1,6 +1,8 @@
 """Makes one `tools/call`, and hands its result on as it came."""
 
 import asyncio
+from itertools import islice
+from typing import Any
 
 from mcp.shared.inbound import (
     MCP_NAME_HEADER,
@@ -19,6 +21,9 @@ from toolbay.upstream.mcp.connection import Connection
 
 _MOST_ROUNDS = 10
 _ROUND_PAUSE_SECONDS = 0.05
+_FIELDS = "content", "structuredContent", "isError", "_meta", "resultType"
+_SAMPLE_ITEMS = 16
+_SAMPLE_FIELDS = 64
 
 
 async def call_tool(connection: Connection, name: str, arguments: JsonObject, input_schema: JsonObject) -> ToolResult:
@@ -27,10 +32,11 @@ async def call_tool(connection: Connection, name: str, arguments: JsonObject, in
     for round_number in range(_MOST_ROUNDS):
         raw = await connection.request("tools/call", {"name": name, "arguments": arguments, **state}, headers)
         if raw.get("resultType") != "input_required":
-            return _read_result(connection.redactor(raw) if raw.get("isError") else raw)
-        if raw.get("inputRequests") or "requestState" not in raw:
+            return await _read_result(connection.redactor(raw) if raw.get("isError") else raw)
+        if raw.get("inputRequests") or not isinstance(raw.get("requestState"), str):
             raise UpstreamError("The tool asked for more input, which the gateway cannot pass on to its client.")
         state = {"requestState": raw["requestState"]}  # the server only wants to be asked again
+        del raw  # or two answers would be in memory at once
         await asyncio.sleep(_ROUND_PAUSE_SECONDS * round_number)
     raise UpstreamError(f"The tool had not finished after being asked {_MOST_ROUNDS} times to go on.")
 
@@ -42,13 +48,39 @@ def _routing_headers(name: str, arguments: JsonObject, input_schema: JsonObject)
     return {MCP_NAME_HEADER: encode_header_value(name), **mcp_param_headers(mirrored, arguments)}
 
 
-def _read_result(raw: JsonObject) -> ToolResult:
-    given = {field: value for field, value in raw.items() if value is not None}
+async def _read_result(raw: JsonObject) -> ToolResult:
+    given = {field: raw[field] for field in _FIELDS if raw.get(field) is not None}
     if "structuredContent" in given:
         given.setdefault("content", [])
+    is_error = _check(given).is_error
+    content, meta = given["content"], given.get("_meta", {})
+    for position, block in enumerate(islice(content, _SAMPLE_ITEMS, None)):
+        if not _is_plain_text(block):
+            _check({"content": [block]})
+        if position % 100 == 0:
+            await asyncio.sleep(0)  # every other server's calls share this event loop
+    meta.pop(SERVER_INFO_META_KEY, None)
+    return ToolResult(content, given.get("structuredContent"), is_error, meta or None)
+
+
+def _is_plain_text(block: Any) -> bool:
+    is_pair = isinstance(block, dict) and len(block) == 2
+    return is_pair and block.get("type") == "text" and isinstance(block.get("text"), str)
+
+
+def _check(result: JsonObject) -> CallToolResult:
+    """Checks a sample, as pydantic makes an object for each item that is right and several for each that is wrong."""
+    sample = {field: _sample(value, 5 if field == "content" else 1) for field, value in result.items()}
     try:
-        checked = CallToolResult.model_validate(given, by_name=False)
+        return CallToolResult.model_validate(sample, by_name=False)
     except ValidationError as error:
-        raise UpstreamError(f"The server's result is not valid MCP: see its {error.errors()[0]['loc'][0]}.") from None
-    meta = {name: value for name, value in given.get("_meta", {}).items() if name != SERVER_INFO_META_KEY}
-    return ToolResult(given["content"], given.get("structuredContent"), checked.is_error, meta or None)
+        field = error.errors(include_url=False, include_input=False)[0]["loc"][0]
+        raise UpstreamError(f"The server's result is not valid MCP: see its {field}.") from None
+
+
+def _sample(value: Any, depth: int) -> Any:
+    if depth and isinstance(value, list):
+        return [_sample(item, depth - 1) for item in value[:_SAMPLE_ITEMS]]
+    if depth and isinstance(value, dict):
+        return {name: _sample(item, depth - 1) for name, item in islice(value.items(), _SAMPLE_FIELDS)}
+    return value

@@ -1,6 +1,7 @@
 """Reads every page of a server's `tools/list`, in bounded time and memory."""
 
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any
 
 from mcp import MCPError
@@ -9,6 +10,7 @@ from mcp_types import METHOD_NOT_FOUND
 from pydantic_core import to_json
 
 from toolbay.domain import limits
+from toolbay.domain.answer_budget import LISTING_MEMORY_BYTES, AnswerBudget, shared_budget
 from toolbay.upstream.errors import UpstreamError, shorten
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.net.http import TooLarge
@@ -18,12 +20,14 @@ from toolbay.upstream.targets import Listing
 _MOST_PAGES = 1_000
 _MOST_FRUITLESS_PAGES = 20
 _MOST_ENTRIES = 2 * limits.TOOLS_PER_SNAPSHOT  # enough to be sure that the snapshot will be refused
+_MOST_ON_A_PAGE = 100_000
 _MOST_WARNINGS = 10
 _PROBE_SECONDS = 1
 
 
 async def list_tools(connection: Connection) -> Listing:
     offered = connection.capabilities or {}
+    shared_budget.set(AnswerBudget(LISTING_MEMORY_BYTES))  # in this task's own context
     try:
         entries, warnings = await _read_pages(connection)
     except MCPError as error:
@@ -52,11 +56,15 @@ async def _read_pages(connection: Connection) -> tuple[list[Any], list[str]]:
             raise UpstreamError("The server's answer to tools/list has no list of tools.")
         if (size := size + len(to_json(page))) > limits.UPSTREAM_ANSWER_BYTES:
             raise TooLarge(limits.UPSTREAM_ANSWER_BYTES)
+        if len(page["tools"]) > _MOST_ON_A_PAGE:
+            raise TooLarge(_MOST_ON_A_PAGE, "tools")
         before = len(entries)
-        entries |= {to_json(entry): entry for entry in page["tools"]}
+        entries |= {sha256(to_json(entry)).digest(): entry for entry in page["tools"]}
         fruitless = fruitless + 1 if len(entries) == before else 0
         if (cursor := page.get("nextCursor")) is None:
             return list(entries.values()), []
+        if isinstance(cursor, list | dict) and len(to_json(cursor)) > limits.TOOL_BYTES:  # the SDK would copy it
+            raise UpstreamError("The server's answer to tools/list has a cursor that is not a string.")
         if cursor in cursors:
             return list(entries.values()), ["The server repeated a cursor, so its list of tools may be incomplete."]
         cursors.append(cursor)
@@ -72,8 +80,11 @@ async def _has_any(connection: Connection, kind: str) -> bool:
 
 def _redacted(entry: Any, connection: Connection) -> Any:
     """The name is kept, as the tool could not be called by any other."""
+    name = {"name": entry["name"]} if isinstance(entry, dict) and "name" in entry else None
     cleaned = connection.redactor(entry, LONG_SECRET)
-    return {**cleaned, "name": entry["name"]} if isinstance(entry, dict) and "name" in entry else cleaned
+    if name:
+        cleaned |= name
+    return cleaned
 
 
 def _header_problem(tool: Any) -> str | None:

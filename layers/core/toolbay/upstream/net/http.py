@@ -18,8 +18,8 @@ _DRAIN_SECONDS = 0.1
 
 
 class TooLarge(httpx2.RequestError):
-    def __init__(self, most_bytes: int) -> None:
-        super().__init__(f"The answer is larger than {most_bytes:,} bytes.")
+    def __init__(self, most: int, unit: str = "bytes") -> None:
+        super().__init__(f"The answer is larger than {most:,} {unit}.")
 
 
 class GuardedClient(httpx2.AsyncClient):
@@ -54,23 +54,23 @@ class Body(httpx2.AsyncByteStream):
     """A response's body, counted after decompression."""
 
     def __init__(self, response: httpx2.Response, most_bytes: int) -> None:
-        self.count = 0
-        self._response, self._chunks, self._most_bytes = response, response.aiter_bytes(), most_bytes
+        self.most_bytes: int | None = most_bytes  # None for a reader that keeps its own count
+        self._response, self._chunks, self._count = response, response.aiter_bytes(), 0
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self
 
     async def __anext__(self) -> bytes:
         chunk = await anext(self._chunks)
-        self.count += len(chunk)
-        if self.count > self._most_bytes:
-            raise TooLarge(self._most_bytes)
+        self._count += len(chunk)
+        if self.most_bytes is not None and self._count > self.most_bytes:
+            raise TooLarge(self.most_bytes)
         return chunk
 
     async def aclose(self) -> None:
         # An event stream is closed as soon as its result is delivered. Reading the few bytes that end it lets the
         # next call use the same connection.
-        if not self._response.is_closed and self.count <= self._most_bytes:
+        if not self._response.is_closed and self.most_bytes is not None and self._count <= self.most_bytes:
             with anyio.move_on_after(_DRAIN_SECONDS), suppress(httpx2.RequestError):
                 async for _ in self:
                     pass
@@ -93,6 +93,10 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         raw = await super().handle_async_request(request)
+        encodings = raw.headers.get_list("content-encoding", split_commas=True)
+        if sum(name.lower() in ("gzip", "deflate", "br", "zstd") for name in encodings) > 1:
+            await raw.aclose()  # the inner layers could unpack for hours without giving a byte to count
+            raise httpx2.DecodingError("The answer is compressed more than once.")
         headers = [pair for pair in raw.headers.raw if pair[0].lower() != b"content-encoding"]
         body = Body(raw, self._most_bytes)
         return httpx2.Response(raw.status_code, headers=headers, stream=body, extensions={"body": body})
