@@ -1,11 +1,12 @@
 """What a server's answer can cost, and that it concerns nobody but its own caller."""
 
+import gc
 import gzip
 import json
 import os
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from starlette.responses import JSONResponse, Response
@@ -40,17 +41,30 @@ def small_limits(monkeypatch):
 
 
 @every_transport
-def test_rows_take_a_small_multiple_of_their_parsed_size(upstreams, transport):
+@pytest.mark.parametrize(
+    "start", ['"result":{"content":[],"a":[', '"result":{"a":[', '"error":{"code":1,"message":"","data":[']
+)
+def test_an_answer_is_freed_when_its_call_ends_without_waiting_for_the_collector(upstreams, transport, start):
+    def is_freed():
+        return tracemalloc.get_traced_memory()[0] < 2 * MIB  # of the 6 MiB that it took
+
     with raw_server(transport) as server:
         call(upstreams, server, "say", words("warm"))
+        gc.disable()
         tracemalloc.start()
         try:
-            answer = call(upstreams, server, "say", rows('{"id":$N}', 30_000), timeout=30)
-            held, peak = tracemalloc.get_traced_memory()
+            with suppress(UpstreamError):
+                call(
+                    upstreams,
+                    server,
+                    "say",
+                    {"parts": ['{"jsonrpc":"2.0","id":$ID,', start, ['{"a":1},', 30_000], "0]}}"]},
+                )
+            assert tracemalloc.get_traced_memory()[1] > 5 * MIB
+            eventually(is_freed, 5)
         finally:
             tracemalloc.stop()
-    assert answer.structured["rows"][29_999] == {"id": 29_999}
-    assert peak < 1.5 * held
+            gc.enable()
 
 
 BAD_ANSWERS = {

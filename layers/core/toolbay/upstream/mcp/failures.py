@@ -25,6 +25,8 @@ _RAN = "The tool ran, so check before repeating it, and ask it for less."
 
 
 def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = False) -> UpstreamError:
+    # Its frames hold the answer, and are in a cycle with it, so hundreds of megabytes could wait for the collector.
+    error.__traceback__ = error.__context__ = None
     if call_was_sent and isinstance(error, TooLarge | OverBudget):  # its own answer, and not the end of a shared stream
         return UpstreamError(f"{error} {_RAN}")
     while isinstance(error, RequestFailed | ConnectionClosedError) and error.__cause__:
