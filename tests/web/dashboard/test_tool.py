@@ -63,3 +63,9 @@ def test_a_tool_with_any_name_and_schema_has_a_page(admin, boss):
     admin.add_catalog("odd", [tool(f"a/b c?é#{n}", inputSchema=schema) for n, schema in enumerate(schemas)])
     pages = [boss.get(TOOLS + name) for name in boss.get("/dashboard/connectors/odd").links(TOOLS)]
     assert [("odd/a/b c?é#" in each.text, "only to be found" in each.text) for each in pages] == [(True, True)] * 2
+
+
+def test_a_result_that_indenting_would_blow_up_is_shown_on_one_line(boss, crm, accounts):
+    deep = json.loads("[" * 100 + "0," * 40_000 + "0" + "]" * 100)
+    crm.results = {"search_deals": {"content": [], "structuredContent": {"deep": deep}}}
+    assert "[[[0, 0, 0" in boss.on(SEARCH).press("Run").text

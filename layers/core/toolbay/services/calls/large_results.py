@@ -38,7 +38,7 @@ def fit(gateway: Gateway, caller: Caller, site: Site, answer: CallAnswer) -> Cal
         url = None
         note += f"The rest is lost, as it could not be stored: {cause}"
     cut = ToolResult([text_block(beginning), text_block(note)], is_error=result.is_error)
-    return CallAnswer(answer.account, cut, url)
+    return CallAnswer(answer.account, cut, url, is_cut=True)
 
 
 def _as_json(result: ToolResult) -> bytes:

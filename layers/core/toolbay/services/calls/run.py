@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from toolbay.domain.accounts import EVERY_ACCOUNT, Account
+from toolbay.domain.answer_budget import EVERY_ACCOUNT_MEMORY_BYTES, AnswerBudget, shared_budget
 from toolbay.domain.calls import Call
 from toolbay.domain.errors import CallError, Unavailable
 from toolbay.domain.keys import Caller
@@ -24,6 +25,7 @@ class CallAnswer:
     account: Account | None  # None when every account was asked
     result: ToolResult
     result_url: str | None = None  # where the whole result is, once `large_results.fit` has cut it
+    is_cut: bool = False  # with no URL, if the whole could not be stored
 
 
 def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallAnswer:
@@ -64,7 +66,8 @@ def _on_every_account(site: Site, owner: ConnectorView, run_on: Callable[[Accoun
             return error
 
     resolve.check_connected(site, owner)
-    with ThreadPoolExecutor(len(owner.accounts)) as pool:
+    budget = AnswerBudget(EVERY_ACCOUNT_MEMORY_BYTES)
+    with ThreadPoolExecutor(len(owner.accounts), initializer=shared_budget.set, initargs=(budget,)) as pool:
         outcomes = list(pool.map(attempt, owner.accounts))
     errors = [each for each in outcomes if isinstance(each, CallError)]
     refusals = {(error.code, str(error)) for error in errors}

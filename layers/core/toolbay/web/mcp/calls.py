@@ -34,7 +34,7 @@ def call(request: Request, name: str, arguments: JsonObject, revision: str) -> J
 def _connector_tool(request: Request, name: str, arguments: JsonObject) -> ToolResult:
     answer = run_call(request, Call(name, arguments, request.call_deadline(), account_is_an_argument=True))
     # A client checks a success against the outputSchema that was listed, which only the tool's own result can meet.
-    tool = tool_list.tool_named(request, name) if answer.result_url or answer.account is None else None
+    tool = tool_list.tool_named(request, name) if answer.is_cut or answer.account is None else None
     if tool and "outputSchema" in tool.definition:
         return replace(answer.result, structured=None, is_error=True)
     return gateway_tools.call_result(answer)
