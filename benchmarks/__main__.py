@@ -18,6 +18,7 @@ BENCHMARKS = (
     "crashes",
     "limits",
     "budgets",
+    "answers",
 )
 
 

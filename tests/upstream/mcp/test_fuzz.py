@@ -15,7 +15,7 @@ from pydantic_core import from_json, to_json
 from tests.parts.raw_upstream import RawUpstream, words
 from tests.upstream.mcp.test_inbox import TRANSPORTS, raw_server
 from tests.upstream.targets import TOKEN, call, target
-from toolbay.domain.answer_budget import memory_to_parse
+from toolbay.domain.budgets.answer_budget import memory_to_parse
 from toolbay.domain.results import as_outcome
 from toolbay.upstream.errors import TimedOut, UpstreamError
 from toolbay.upstream.mcp.framing import read_events, read_lines

@@ -5,8 +5,6 @@ import errno
 from toolbay.domain.errors import Unavailable
 
 OUT_OF_FILES = errno.EMFILE, errno.ENFILE
-
-
 _OUT_OF_RESOURCES = *OUT_OF_FILES, errno.ENOMEM, errno.ENOBUFS
 
 

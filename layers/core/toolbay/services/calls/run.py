@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from toolbay.domain.accounts import EVERY_ACCOUNT, Account
-from toolbay.domain.answer_budget import EVERY_ACCOUNT_MEMORY_BYTES, AnswerBudget, shared_budget
+from toolbay.domain.budgets.answer_budget import EVERY_ACCOUNT_MEMORY_BYTES, AnswerBudget, shared_budget
 from toolbay.domain.calls import Call
 from toolbay.domain.errors import CallError, Unavailable
 from toolbay.domain.keys import Caller

@@ -14,6 +14,7 @@ from toolbay.storage.embedded.files import disk_errors
 DATABASE_FORMAT = 1
 
 _DISK_FAULTS = ("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_FULL")
+_MOST_IDLE = 64
 _PROBE_BYTES = 64 * 1024
 
 _SCHEMA = f"""
@@ -53,7 +54,10 @@ class Database:
             try:
                 yield connection
             finally:
-                self._idle.put(connection)
+                if self._idle.qsize() < _MOST_IDLE:
+                    self._idle.put(connection)
+                else:  # or a burst would keep its file descriptors for good
+                    connection.close()
         except sqlite3.OperationalError as error:
             if getattr(error, "sqlite_errorname", "").startswith(_DISK_FAULTS):
                 self._probe_disk()

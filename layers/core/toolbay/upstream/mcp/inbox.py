@@ -19,7 +19,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from toolbay.domain import limits
-from toolbay.domain.answer_budget import AnswerBudget, memory_to_parse, shared_budget
+from toolbay.domain.budgets.answer_budget import AnswerBudget, memory_to_parse, shared_budget
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import OverBudget
 from toolbay.upstream.net.http import TooLarge

@@ -10,7 +10,8 @@ from mcp_types import METHOD_NOT_FOUND
 from pydantic_core import to_json
 
 from toolbay.domain import limits
-from toolbay.domain.answer_budget import LISTING_MEMORY_BYTES, AnswerBudget, shared_budget
+from toolbay.domain.budgets.answer_budget import LISTING_MEMORY_BYTES, AnswerBudget, shared_budget
+from toolbay.domain.tools import Tool
 from toolbay.upstream.errors import UpstreamError, shorten
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.net.http import TooLarge
@@ -89,4 +90,4 @@ def _redacted(entry: Any, connection: Connection) -> Any:
 
 def _header_problem(tool: Any) -> str | None:
     """The specification has clients drop a tool whose arguments cannot be mirrored into headers as it asks."""
-    return find_invalid_x_mcp_header(tool.get("inputSchema")) if isinstance(tool, dict) else None
+    return find_invalid_x_mcp_header(Tool(tool).header_schema) if isinstance(tool, dict) else None

@@ -2,10 +2,10 @@
 
 import os
 import ssl
-from collections.abc import Iterator
 
 import httpx2
 
+from toolbay.domain.exhaustion import causes
 from toolbay.upstream.net.http import TooLarge
 
 NOT_MCP = "The server's answer is not valid MCP."
@@ -27,7 +27,7 @@ def network_fault(error: BaseException) -> str:
 
 
 def _connect_fault(error: BaseException) -> str:
-    for cause in _causes(error):
+    for cause in causes(error):
         match cause:
             case ssl.SSLCertVerificationError():
                 return f"its certificate is not trusted ({cause.verify_message})"
@@ -38,9 +38,3 @@ def _connect_fault(error: BaseException) -> str:
             case OSError(errno=int()) | UnicodeError():
                 return "its name was not found"
     return "it did not accept the connection"
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__

@@ -114,7 +114,10 @@ class _GuardedNetwork(httpcore2.AsyncNetworkBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore2.SOCKET_OPTION] | None = None,
     ) -> httpcore2.AsyncNetworkStream:
-        *others, last = await anyio.to_thread.run_sync(self._addresses, host, abandon_on_cancel=True)
+        try:
+            *others, last = await anyio.to_thread.run_sync(self._addresses, host, abandon_on_cancel=True)
+        except RuntimeError as error:  # the SDK would end the whole connection
+            raise httpcore2.ConnectError("no thread could be started for the lookup") from error
         for address in others:
             with suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 return await httpcore2.AnyIOBackend().connect_tcp(address, port, _CONNECT_SECONDS)
