@@ -1,10 +1,11 @@
-"""Records what this release stores, for every later one to open. Like `make test-interop`, it needs Node.
+"""Records what this release stores, for every later one to open. It takes the new folder's name, and needs Node.
 
 Both back ends get the same project. An emulator's KMS key does not outlive it, so on AWS too a key file seals.
 """
 
 import json
 import shutil
+import sys
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -21,13 +22,12 @@ from toolbay.domain.connectors import Command
 from toolbay.services.connectors import configure
 from toolbay.services.identity import authentication
 from toolbay.storage.embedded.data_keys import FileDataKeys
-from toolbay.storage.records import RECORD_FORMAT
 
 TOOLS = [tool("find", "Find a café’s 名前.", read_only=True, title="Find"), tool("write"), tool("drop")]
 
 
 def main():
-    (folder := Path(__file__).with_name(str(RECORD_FORMAT))).mkdir()
+    (folder := Path(__file__).with_name(sys.argv[1])).mkdir()
     with embedded_bay(folder / "data") as bay:
         admin = fill(bay, folder / "data.answers.json")
     write(folder / "data/credentials.json", {"projectId": admin.project_id, "apiKey": admin.key})

@@ -17,15 +17,14 @@ from tests.parts.upstream import Upstream
 from tests.services.oauth_server.parties import Client
 from toolbay.domain.errors import NewerFormat
 from toolbay.storage.embedded.data_keys import FileDataKeys
-from toolbay.storage.records import RECORD_FORMAT
 from toolbay_cli.local.folder import open_folder
 
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=range(1, RECORD_FORMAT + 1))
+@pytest.fixture(params=sorted(folder.name for folder in HERE.glob("[0-9]*")))
 def recorded(request, tmp_path):
-    return Path(shutil.copytree(HERE / str(request.param), tmp_path / "recorded"))
+    return Path(shutil.copytree(HERE / request.param, tmp_path / "recorded"))
 
 
 @pytest.fixture

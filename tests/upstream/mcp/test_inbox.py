@@ -15,7 +15,8 @@ from tests.parts.gateway import eventually
 from tests.parts.raw_upstream import COMMAND, RawUpstream, result, rows, words
 from tests.parts.upstream import Upstream, text, tool
 from tests.upstream.targets import call, known, target
-from toolbay.domain import answer_budget, limits
+from toolbay.domain import limits
+from toolbay.domain.budgets import answer_budget
 from toolbay.domain.connectors import Command
 from toolbay.domain.limits import KIB, MIB
 from toolbay.upstream.errors import TimedOut, UpstreamError

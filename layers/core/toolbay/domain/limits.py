@@ -1,4 +1,4 @@
-"""Every stated limit, in one place."""
+"""The limits on what a project, a request or an answer may hold. Limits on work stand beside that work."""
 
 KIB = 1024
 MIB = 1024 * KIB

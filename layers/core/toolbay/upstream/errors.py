@@ -28,7 +28,7 @@ class SignInDenied(UpstreamError):
     """The person, or their organisation, said no at the authorization server."""
 
 
-class OverBudget(UpstreamError):
+class AnswerTooCostly(UpstreamError):
     """The answer came, but would take too much memory to parse."""
 
 

@@ -61,6 +61,8 @@ def _enter(gateway: Gateway, layout: Layout, server: str, job: RefreshAccount) -
     if is_full():
         gateway.records.commit(running[job.id].delete())
         raise Raced
+    if asked := gateway.records.get(layout.waiting_refreshes(server)[f"{_ASKED}#{job.account_id}"]):
+        gateway.records.commit(asked.slot.delete())  # this refresh answers that request too
     return True
 
 

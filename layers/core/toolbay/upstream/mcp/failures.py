@@ -9,7 +9,14 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, PARSE_ERROR
 from pydantic import ValidationError
 
-from toolbay.upstream.errors import AddressRefused, CredentialRejected, OverBudget, TimedOut, UpstreamError, shorten
+from toolbay.upstream.errors import (
+    AddressRefused,
+    AnswerTooCostly,
+    CredentialRejected,
+    TimedOut,
+    UpstreamError,
+    shorten,
+)
 from toolbay.upstream.mcp.remote import HttpRefusal, RequestFailed
 from toolbay.upstream.mcp.stdio import Exited, NotStarted
 from toolbay.upstream.net.faults import NOT_MCP, network_fault
@@ -27,7 +34,9 @@ _RAN = "The tool ran, so check before repeating it, and ask it for less."
 def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = False) -> UpstreamError:
     # Its frames hold the answer, and are in a cycle with it, so hundreds of megabytes could wait for the collector.
     error.__traceback__ = error.__context__ = None
-    if call_was_sent and isinstance(error, TooLarge | OverBudget):  # its own answer, and not the end of a shared stream
+    if call_was_sent and isinstance(
+        error, TooLarge | AnswerTooCostly
+    ):  # its own answer, and not the end of a shared stream
         return UpstreamError(f"{error} {_RAN}")
     while isinstance(error, RequestFailed | ConnectionClosedError) and error.__cause__:
         error = error.__cause__

@@ -21,7 +21,7 @@ from pydantic_core import from_json, to_json
 from toolbay.domain import limits
 from toolbay.domain.budgets.answer_budget import AnswerBudget, memory_to_parse, shared_budget
 from toolbay.domain.tools import JsonObject
-from toolbay.upstream.errors import OverBudget
+from toolbay.upstream.errors import AnswerTooCostly
 from toolbay.upstream.net.http import TooLarge
 
 _LOWEST_ID = 2**20  # far from the 0 or 1 that a careless server puts on every answer
@@ -68,7 +68,7 @@ class Message:
         if len(self._data) + len(piece) > limits.UPSTREAM_ANSWER_BYTES:
             self._refuse(TooLarge(limits.UPSTREAM_ANSWER_BYTES))
         elif not self.budget.take(len(piece)):
-            self._refuse(OverBudget(_TOO_MUCH))
+            self._refuse(AnswerTooCostly(_TOO_MUCH))
         else:
             self._data += piece
 
@@ -119,7 +119,7 @@ class Inbox:
         self.messages += 1
         try:
             parsed, size = _parse(message)
-        except (TooLarge, OverBudget) as refusal:  # without its traceback, whose frames hold the message
+        except (TooLarge, AnswerTooCostly) as refusal:  # without its traceback, whose frames hold the message
             return self.settle(own or self._named_in(message) or self._suspect(message), refusal.with_traceback(None))
         except ValueError:
             return self.settle(own or self._named_in(message), not_mcp())
@@ -131,7 +131,7 @@ class Inbox:
         if own and named not in (own.id, None):
             return self.settle(own, not_mcp())  # it answers another request, which may be another caller's
         if pending := own or self._pending.get(named or 0):
-            return self.settle(pending, _outcome(parsed) if pending.budget.take(size) else OverBudget(_TOO_MUCH))
+            return self.settle(pending, _outcome(parsed) if pending.budget.take(size) else AnswerTooCostly(_TOO_MUCH))
         return None
 
     def refuse_early(self, message: Message, own: Pending | None) -> bytes | None:
@@ -188,7 +188,7 @@ def _parse(message: Message) -> tuple[JsonObject, int]:
     if not data.isascii():
         data = data.decode(errors="replace").encode()
     if (size := memory_to_parse(data)) > message.budget.left:
-        raise OverBudget(_TOO_MUCH)
+        raise AnswerTooCostly(_TOO_MUCH)
     parsed = from_json(data)
     return parsed if isinstance(parsed, dict) else {}, size
 
