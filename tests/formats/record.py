@@ -49,13 +49,16 @@ def fill(bay, file):
     admin.patch("/v1/project", {"public": True, "catalog": False, "returnOrigins": ["https://app.example.com"]}).ok()
     member, reader = admin.new_key("member@example.com"), admin.new_key("reader", readOnly=True, expiresIn=86400)
     admin.add_catalog("files", TOOLS[:2], reviewChanges=True, displayName="Files", category="storage")
-    admin.upload("files", TOOLS[1:])
+    admin.upload("files", [*TOOLS[1:], tool("later")])
+    admin.post(f"{CONNECTORS}/files/changes/approve", _first_held(admin)).ok()
     launch = configure.Launch(Command("false", ("--flag",), "/", "/usr/bin:/bin"), {"TOKEN": "made-up"})
     configure.put_connector(bay.gateway, authentication.identify(bay.gateway, admin.key), "local", {}, launch=launch)
     with Upstream(TOOLS) as crm, AuthorizationServer() as authority, protected_upstream(authority, TOOLS) as mail:
         admin.add_server("crm", crm, auth="headers", disabledTools=["drop"], readOnlyTools=["write"])
         admin.add_account("crm", "team", "made-up-team", shared=True)
         member.add_account("crm", "work", "made-up-work")
+        crm.tools_for["made-up-few"] = TOOLS[:1]
+        admin.add_account("crm", "few", "made-up-few")
         member.patch(f"{CONNECTORS}/crm/accounts/{member.add_account('crm', 'home')}", {"isDefault": True}).ok()
         admin.add_server("mail", mail, auth="oauth")
         Browser(member).connect("member@example.com", key="mail")
@@ -74,6 +77,11 @@ def fill(bay, file):
     return admin
 
 
+def _first_held(admin):
+    held = admin.get(f"{CONNECTORS}/files/changes", held=True).ok()["changes"][0]
+    return {"toolName": held["toolName"], "hash": held["hash"]}
+
+
 def write(file, value):
     file.write_text(json.dumps(value, ensure_ascii=False) + "\n", encoding="utf-8")
 
@@ -84,6 +92,7 @@ _READ_BY_ADMINS = [
     *(f"{CONNECTORS}/{part}" for part in ("crm/snapshot", "files/snapshot", "files/changes")),
     "/v1/project",
     "/v1/users",
+    "/v1/leftovers?user=admin",
 ]
 
 if __name__ == "__main__":

@@ -98,7 +98,7 @@ def test_the_accounts_of_a_data_folder_are_refreshed_when_due_and_then_cost_a_sw
         wait(3600)
         bay.tick()
         after = admin.get(f"{CONNECTORS}/crm/accounts").ok()["accounts"]
-        assert [new["sync"]["at"] > old["sync"]["at"] for old, new in zip(before, after, strict=True)] == [True] * 3
+        assert {new["sync"]["at"] > old["sync"]["at"] for old, new in zip(before, after, strict=True)} == {True}
         partitions = []
         bay.another_process(
             tap=lambda name, run: partitions.append(name == "table.query" and run.args[0]) or run()
