@@ -75,3 +75,13 @@ def test_a_change_that_users_with_other_tools_see_at_once_is_recorded_once_and_a
         offer(description)
         admin.refresh("crm")
     assert changes_of_a() == 3
+
+
+def test_a_change_that_was_dated_a_year_ahead_hides_no_later_one(admin, wait):
+    admin.add_catalog("crm", [tool("a", "Old.")], reviewChanges=True)
+    wait(365 * 24 * 3600)
+    admin.upload("crm", [tool("a", "New.")])
+    wait(-365 * 24 * 3600)
+    for description in "Old.", "New.", "Old.":
+        admin.upload("crm", [tool("a", description)])
+    assert len(admin.get(CHANGES).ok()["changes"]) == 4

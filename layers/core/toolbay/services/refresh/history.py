@@ -14,6 +14,7 @@ from toolbay.storage.ports import Write
 
 _KEPT_SECONDS = 90 * 24 * 3600  # or for good, under review
 _CLAIM_SECONDS = 3600
+_CLOCK_SKEW_SECONDS = 300
 _TRANSITIONS_COMPARED = 20
 _CHANGES_BEFORE_WARNING = 3
 _CHANGES_BEFORE_MERGING = 5
@@ -32,10 +33,13 @@ def record(
     """Return the sync with the transition to announce, and the writes. Only the first to see a change records it."""
     shelf = layout.transitions(connector.history_id)
     recent = [each.value for each in gateway.records.scan(shelf, limit=_TRANSITIONS_COMPARED, backward=True)]
-    unseen = [each for each in recent if each is recent[0] or each.at > (earlier.at or 0)]
+    past = [each for each in recent if each.at < transition.at + _CLOCK_SKEW_SECONDS]  # or a wrong clock dated it
+    unseen = [each for each in past if each is past[0] or each.at > (earlier.at or 0)]
     if any(each.signature == transition.signature for each in unseen):
         return replace(sync, last_transition=None), []
-    claim = layout.transition_claims[f"{connector.history_id}#{recent[0].id if recent else ''}#{transition.signature}"]
+    claim = layout.transition_claims[
+        json_digest([connector.history_id, transition.signature, *(each.id for each in recent)])
+    ]
     writes: list[Write] = [claim.create(transition.at, expires_at=transition.at + _CLAIM_SECONDS)]
     # A description that holds the time would otherwise leave a snapshot behind at every refresh.
     merges = sync.changes_in_a_row > _CHANGES_BEFORE_MERGING and sync.last_transition not in sync.unannounced
