@@ -159,9 +159,9 @@ class _Front:
 
 
 async def _cancel_on_disconnect(receive: Receive, cancellation: Cancellation) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass  # the rest of a body that was too large
-    cancellation.cancel()
+    """After the body, no other message comes. If more of the body does, it was too large, and is refused at once."""
+    if (await receive())["type"] == "http.disconnect":
+        cancellation.cancel()
 
 
 async def _read_body(request: Request) -> bytes:
