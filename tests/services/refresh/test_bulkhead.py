@@ -7,7 +7,7 @@ import pytest
 
 from tests.parts.gateway import CONNECTORS, eventually
 from tests.parts.upstream import Upstream, tool
-from toolbay.services.refresh.bulkhead import REFRESHES_AT_ONCE
+from toolbay.services.refresh.bulkhead import REFRESHES_AT_ONCE, REFRESHES_OF_A_HOST
 
 ACCOUNTS = 12
 
@@ -16,14 +16,14 @@ class Crash(BaseException):
     pass
 
 
-def add_accounts(admin, count):
+def add_accounts(admin, count, key="crm"):
     for number in range(count):
-        admin.post(f"{CONNECTORS}/crm/accounts", {"label": str(number), "headers": {"X-Key": str(number)}}).ok(201)
+        admin.post(f"{CONNECTORS}/{key}/accounts", {"label": str(number), "headers": {"X-Key": str(number)}}).ok(201)
     return admin.bay.take("refresh")
 
 
-def synced(admin):
-    return sum(bool(each["sync"]["at"]) for each in admin.get(f"{CONNECTORS}/crm/accounts").ok()["accounts"])
+def synced(admin, key="crm"):
+    return sum(bool(each["sync"]["at"]) for each in admin.get(f"{CONNECTORS}/{key}/accounts").ok()["accounts"])
 
 
 def test_refreshes_of_a_silent_server_free_their_workers_and_all_run_once_it_answers(any_bay, server):
@@ -70,3 +70,19 @@ def test_workers_that_die_do_not_keep_a_servers_room(bay, admin, server, wait, a
         wait(300)
         bay.tick()
     assert synced(admin) == len(bodies)
+
+
+def test_many_connectors_of_one_silent_host_take_one_share_together(bay, admin, server):
+    keys = [f"team-{number}" for number in range(4)]
+    for key in keys:
+        admin.add_server(key, server, auth="headers", url=f"{server.url}?team={key}")
+    bodies = [body for key in keys for body in add_accounts(admin, 6, key)]
+    server.hang = True
+    with ThreadPoolExecutor(len(bodies)) as workers:
+        try:
+            jobs = [workers.submit(bay.deliver, "refresh", body) for body in bodies]
+            eventually(lambda: sum(not job.done() for job in jobs) == len(server.requests) <= REFRESHES_OF_A_HOST)
+        finally:
+            server.hang = False
+    bay.settle()
+    assert [synced(admin, key) for key in keys] == [6] * len(keys)

@@ -85,3 +85,11 @@ def test_a_change_that_was_dated_a_year_ahead_hides_no_later_one(admin, wait):
     for description in "Old.", "New.", "Old.":
         admin.upload("crm", [tool("a", description)])
     assert len(admin.get(CHANGES).ok()["changes"]) == 4
+
+
+def test_under_review_a_run_of_changes_hides_no_return_to_an_approved_version(admin, server):
+    admin.add_server("crm", server, reviewChanges=True)
+    for number in range(10):
+        server.tools = [tool("a", f"It is now {number}."), tool("b", "" if number == 7 else "Changed.")]
+        admin.refresh("crm")
+    assert ("b", "approved") in [(each["toolName"], each["status"]) for each in admin.get(CHANGES).ok()["changes"]]

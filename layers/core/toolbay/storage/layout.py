@@ -123,13 +123,13 @@ class Layout:
         """By generation."""
         return Shelf(RetiredGeneration, f"{self.project_id}#retired")
 
-    def running_refreshes(self, server: str) -> Shelf[float]:
-        """When each began, by the id of its job. These expire."""
-        return Shelf(float, f"{self.project_id}#running-refreshes", f"{server}#")
+    def running_refreshes(self, host: str) -> Shelf[str]:
+        """The hash of the URL that each asks, by the id of its job. These expire."""
+        return Shelf(str, f"{self.project_id}#running-refreshes", f"{host}#")
 
-    def waiting_refreshes(self, server: str) -> Shelf[DueAccount]:
+    def waiting_refreshes(self, url_or_host: str) -> Shelf[DueAccount]:
         """These expire."""
-        return Shelf(DueAccount, f"{self.project_id}#waiting-refreshes", f"{server}#")
+        return Shelf(DueAccount, f"{self.project_id}#waiting-refreshes", f"{url_or_host}#")
 
     def transitions(self, history_id: str | None = None) -> Shelf[Transition]:
         return Shelf(Transition, f"{self.project_id}#transitions", f"{history_id}#" if history_id else "")

@@ -10,21 +10,22 @@ from toolbay.upstream.targets import Target
 
 _MARK = "[redacted]"
 _SHORTEST = 6  # anything shorter is a setting such as DEBUG=true, and would match ordinary words
-LONG_SECRET = 16
+_LONG_SECRET = 16
 _GAP = "\ud800"  # stands for the mark until the end, so that no secret is found inside a mark; no parsed text holds it
 _MOST_ADDED = 16
 _MOST_STEPS = 4_000_000_000  # characters searched: 32 MiB for each of 100 spellings
 _STEPS_PER_SEARCH = 40
 
-# A setting in the environment or the URL may equal one of these values, and a tool breaks if they change.
+# These values, and the names of fields, give JSON its meaning. A setting in the environment or the URL may equal one.
 _STRUCTURE = ("type", "enum", "const", "required")
 
 
 class Redactor:
     def __init__(self, target: Target) -> None:
         url = urlsplit(target.connector.url or "")
-        in_path = [segment for segment in url.path.split("/") if len(segment) >= LONG_SECRET]
+        in_path = [segment for segment in url.path.split("/") if len(segment) >= _LONG_SECRET]
         self._given = {*target.secrets.values(), url.query, *(value for _, value in parse_qsl(url.query)), *in_path}
+        self._authorization = [value for name, value in target.secrets.items() if name.lower() == "authorization"]
         self._added: tuple[str, ...] = ()  # replaced whole, as another thread may be reading it
         self._made: tuple[tuple[str, ...] | None, list[str]] = None, []
 
@@ -33,18 +34,26 @@ class Redactor:
         if secret not in self._given and secret not in self._added:
             self._added = (*self._added, secret)[-_MOST_ADDED:]
 
-    def __call__(self, value: Any, shortest: int = _SHORTEST) -> Any:
-        """Redacts a text, or any JSON value. Lists and objects are changed in place, as they may be huge."""
-        secrets = [form for form in self._forms() if len(form) >= shortest]
-        return _Pass(secrets).over(value) if secrets else value
+    def __call__(self, value: Any) -> Any:
+        """Redacts an error: a text, or any JSON value. Lists and objects are changed in place, as they may be huge."""
+        forms = self._forms()
+        return _Pass(forms, in_structure=_long(forms)).over(value) if forms else value
+
+    def definition(self, tool: Any) -> Any:
+        """Redacts a tool, whose structure loses only what is surely a credential, as it breaks if that changes."""
+        forms = _long(self._forms())
+        return (
+            _Pass(forms, in_structure=_long(_forms_of([*self._authorization, *self._added]))).over(tool)
+            if forms
+            else tool
+        )
 
     def _forms(self) -> list[str]:
         """Every spelling of every secret, the longest first. Made when first needed, which most calls never do."""
         added, forms = self._made
         if added is not self._added:
             added = self._added
-            parts = {part for secret in (*self._given, *added) for part in _parts(secret)}
-            forms = sorted({form for part in parts for form in _spellings(part)}, key=len, reverse=True)
+            forms = _forms_of([*self._given, *added])
             self._made = added, forms
         return forms
 
@@ -52,28 +61,42 @@ class Redactor:
 class _Pass:
     """One value's redaction. Text that is left when its steps run out is withheld whole."""
 
-    def __init__(self, secrets: list[str]) -> None:
-        self._secrets, self._steps_left = secrets, _MOST_STEPS
+    def __init__(self, secrets: list[str], in_structure: list[str]) -> None:
+        self._secrets, self._in_structure, self._steps_left = secrets, in_structure, _MOST_STEPS
 
-    def over(self, value: Any) -> Any:
+    def over(self, value: Any, *, is_structure: bool = False) -> Any:
         if isinstance(value, str):
-            return self._text(value) if len(value) >= len(self._secrets[-1]) else value
+            return self._text(value, self._in_structure if is_structure else self._secrets)
         if isinstance(value, list):
             for position, item in enumerate(value):
-                value[position] = self.over(item)
+                value[position] = self.over(item, is_structure=is_structure)
         elif isinstance(value, dict):
             for name, item in value.items():
-                if name not in _STRUCTURE or isinstance(item, dict):
-                    value[name] = self.over(item)
+                value[name] = self.over(
+                    item, is_structure=is_structure or (name in _STRUCTURE and not isinstance(item, dict))
+                )
+            for name in [name for name in value if self._text(name, self._in_structure) != name]:
+                value[self._text(name, self._in_structure)] = value.pop(name)
         return value
 
-    def _text(self, text: str) -> str:
-        self._steps_left -= len(self._secrets) * (len(text) + _STEPS_PER_SEARCH)
+    def _text(self, text: str, secrets: list[str]) -> str:
+        if not secrets or len(text) < len(secrets[-1]):
+            return text
+        self._steps_left -= len(secrets) * (len(text) + _STEPS_PER_SEARCH)
         if self._steps_left < 0:
             return _MARK
-        for secret in self._secrets:
+        for secret in secrets:
             text = text.replace(secret, _GAP)
         return text.replace(_GAP, _MARK)
+
+
+def _forms_of(secrets: list[str]) -> list[str]:
+    parts = {part for secret in secrets for part in _parts(secret)}
+    return sorted({form for part in parts for form in _spellings(part)}, key=len, reverse=True)
+
+
+def _long(forms: list[str]) -> list[str]:
+    return [form for form in forms if len(form) >= _LONG_SECRET]
 
 
 def _parts(secret: str) -> list[str]:

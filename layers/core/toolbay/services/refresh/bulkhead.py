@@ -11,6 +11,7 @@ from dataclasses import replace
 from toolbay.domain.accounts import DueAccount
 from toolbay.domain.ids import short_hash
 from toolbay.domain.jobs import RefreshAccount
+from toolbay.domain.site import origin_of
 from toolbay.services import jobs
 from toolbay.services.connectors import syncs
 from toolbay.services.connectors.lookup import AccountRecords, read_account
@@ -19,64 +20,76 @@ from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced
 from toolbay.storage.records import retry_races
 
-REFRESHES_AT_ONCE = 4
+REFRESHES_AT_ONCE = 4  # of one URL
+REFRESHES_OF_A_HOST = 8  # as one server may stand behind many connectors, and one host may have many servers
 
 _RUNNING_SECONDS = 150  # longer than any listing, and all that a worker that died can cost
 _WAITING_SECONDS = 24 * 3600
-_SCHEDULED, _ASKED = "0", "1"  # the list is read backward, so what a person waits for comes first, newest account first
+_SCHEDULED, _ASKED = "0", "1"  # a list is read backward, so what a person waits for comes first, newest account first
 
 
 @contextmanager
 def room_for(gateway: Gateway, layout: Layout, found: AccountRecords, job: RefreshAccount) -> Iterator[bool]:
     """Says whether the refresh may run now."""
-    connector = found.connector.value
-    server = short_hash(connector.url or connector.generation, 16)
-    if not _enter(gateway, layout, server, job):
+    url = found.connector.value.url or job.generation
+    server, host = short_hash(url, 16), short_hash(f"host {origin_of(url) or url}", 16)
+    if not _enter(gateway, layout, server, host, job):
         yield False
         return
     try:
         yield True
     finally:
-        waiting = layout.waiting_refreshes(server)
-        gateway.records.commit(
-            layout.running_refreshes(server)[job.id].delete(), waiting[f"{_SCHEDULED}#{job.account_id}"].delete()
-        )
-        _queue_next(gateway, layout, server)
+        gateway.records.commit(layout.running_refreshes(host)[job.id].delete())
+        _stop_waiting(gateway, layout, (server, host), _SCHEDULED, job)  # a tick may have found it still due
+        for scope in server, host:
+            _queue_next(gateway, layout, scope)
 
 
 @retry_races
-def _enter(gateway: Gateway, layout: Layout, server: str, job: RefreshAccount) -> bool:
+def _enter(gateway: Gateway, layout: Layout, server: str, host: str, job: RefreshAccount) -> bool:
     """Each refresh writes a record of its own and then counts the others, so no record is contended."""
-    running = layout.running_refreshes(server)
+    running = layout.running_refreshes(host)
 
-    def is_full() -> bool:
-        others = gateway.records.scan(running, limit=REFRESHES_AT_ONCE + 1)
-        return sum(running.name_of(each) != job.id for each in others) >= REFRESHES_AT_ONCE
+    def full() -> str | None:
+        others = [each.value for each in gateway.records.scan(running) if running.name_of(each) != job.id]
+        return (
+            server
+            if others.count(server) >= REFRESHES_AT_ONCE
+            else host
+            if len(others) >= REFRESHES_OF_A_HOST
+            else None
+        )
 
-    if is_full():
-        _wait(gateway, layout, server, job)
-        if is_full():  # otherwise the last one may have ended before it could see us
+    if scope := full():
+        _wait(gateway, layout, scope, job)
+        if full() == scope:  # otherwise the last one may have ended before it could see us
+            if scope == host:  # no refresh of this URL may be left to queue those that wait for it
+                _queue_next(gateway, layout, server)
             return False
-    gateway.backend.table.append([running[job.id].put(time.time(), expires_at=time.time() + _RUNNING_SECONDS)])
-    if is_full():
+    gateway.backend.table.append([running[job.id].put(server, expires_at=time.time() + _RUNNING_SECONDS)])
+    if full():
         gateway.records.commit(running[job.id].delete())
         raise Raced
-    if asked := gateway.records.get(layout.waiting_refreshes(server)[f"{_ASKED}#{job.account_id}"]):
-        gateway.records.commit(asked.slot.delete())  # this refresh answers that request too
+    _stop_waiting(gateway, layout, (server, host), _ASKED, job)  # this refresh answers earlier requests too
     return True
 
 
-def _wait(gateway: Gateway, layout: Layout, server: str, job: RefreshAccount) -> None:
+def _wait(gateway: Gateway, layout: Layout, scope: str, job: RefreshAccount) -> None:
     """It is made due as well, so that the schedule finds it if those that run all die."""
-    slot = layout.waiting_refreshes(server)[f"{_ASKED if job.asked else _SCHEDULED}#{job.account_id}"]
+    slot = layout.waiting_refreshes(scope)[f"{_ASKED if job.asked else _SCHEDULED}#{job.account_id}"]
     place = slot.put(DueAccount(job.generation, job.account_id), expires_at=time.time() + _WAITING_SECONDS)
     sync = gateway.records.get(layout.syncs(job.generation)[job.account_id]) if job.asked else None
     gateway.records.commit(place, *(syncs.update(layout, sync, replace(sync.value, due=0)) if sync else ()))
 
 
+def _stop_waiting(gateway: Gateway, layout: Layout, scopes: tuple[str, str], rank: str, job: RefreshAccount) -> None:
+    places = [layout.waiting_refreshes(scope)[f"{rank}#{job.account_id}"] for scope in scopes]
+    gateway.records.delete_all(gateway.records.get_many(places))
+
+
 @retry_races
-def _queue_next(gateway: Gateway, layout: Layout, server: str) -> None:
-    while waiting := gateway.records.scan(layout.waiting_refreshes(server), limit=1, backward=True):
+def _queue_next(gateway: Gateway, layout: Layout, scope: str) -> None:
+    while waiting := gateway.records.scan(layout.waiting_refreshes(scope), limit=1, backward=True):
         gateway.records.commit(waiting[0].delete())
         due = waiting[0].value
         found = read_account(gateway, layout, due.generation, due.account_id)

@@ -8,6 +8,7 @@ from toolbay.domain.accounts import Sync
 from toolbay.domain.changes import ToolChange, Transition
 from toolbay.domain.connectors import Connector
 from toolbay.domain.ids import json_digest, new_id
+from toolbay.services.catalog.view_inputs import approvals_of
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
@@ -28,7 +29,13 @@ def new_transition(
 
 
 def record(
-    gateway: Gateway, layout: Layout, connector: Connector, earlier: Sync, sync: Sync, transition: Transition
+    gateway: Gateway,
+    layout: Layout,
+    connector: Connector,
+    earlier: Sync,
+    sync: Sync,
+    transition: Transition,
+    changes: Sequence[ToolChange],
 ) -> tuple[Sync, list[Write]]:
     """Return the sync with the transition to announce, and the writes. Only the first to see a change records it."""
     shelf = layout.transitions(connector.history_id)
@@ -42,7 +49,12 @@ def record(
     ]
     writes: list[Write] = [claim.create(transition.at, expires_at=transition.at + _CLAIM_SECONDS)]
     # A description that holds the time would otherwise leave a snapshot behind at every refresh.
-    merges = sync.changes_in_a_row > _CHANGES_BEFORE_MERGING and sync.last_transition not in sync.unannounced
+    # Under review, a return to a version that was approved goes live at once, and so always keeps its entry.
+    approved = approvals_of(gateway, layout.project_id, connector)
+    may_merge = not any(change.kind != "removed" and change.tool.version in approved for change in changes)
+    merges = (
+        may_merge and sync.changes_in_a_row > _CHANGES_BEFORE_MERGING and sync.last_transition not in sync.unannounced
+    )
     if merges and sync.last_transition and (last := gateway.records.get(shelf[sync.last_transition])):
         since = last.value.merged_since or last.value.before
         transition = replace(transition, merged_since=None if since == transition.after else since)
@@ -50,7 +62,9 @@ def record(
     transition = replace(transition, at=sync.at or transition.at)
     expires_at = None if connector.review_changes else transition.at + _KEPT_SECONDS
     writes.append(shelf[transition.id].put(transition, expires_at=expires_at))
-    return replace(sync, unannounced=(*sync.unannounced[-99:], transition.id), last_transition=transition.id), writes
+    return replace(
+        sync, unannounced=(*sync.unannounced[-99:], transition.id), last_transition=transition.id if may_merge else None
+    ), writes
 
 
 def warnings(sync: Sync, changes: Sequence[ToolChange]) -> list[str]:

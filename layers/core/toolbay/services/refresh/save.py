@@ -136,7 +136,7 @@ def _with_history(
     if not changes:
         return sync, []
     transition = history.new_transition(connector, before, snapshot.digest, changes, is_new_account=not own)
-    return history.record(gateway, layout, connector, found.sync.value, sync, transition)
+    return history.record(gateway, layout, connector, found.sync.value, sync, transition, changes)
 
 
 def _store(gateway: Gateway, layout: Layout, found: AccountRecords, snapshot: Snapshot) -> list[Write]:

@@ -15,7 +15,6 @@ from toolbay.domain.tools import Tool
 from toolbay.upstream.errors import UpstreamError, shorten
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.net.http import TooLarge
-from toolbay.upstream.redaction import LONG_SECRET
 from toolbay.upstream.targets import Listing
 
 _MOST_PAGES = 1_000
@@ -82,7 +81,7 @@ async def _has_any(connection: Connection, kind: str) -> bool:
 def _redacted(entry: Any, connection: Connection) -> Any:
     """The name is kept, as the tool could not be called by any other."""
     name = {"name": entry["name"]} if isinstance(entry, dict) and "name" in entry else None
-    cleaned = connection.redactor(entry, LONG_SECRET)
+    cleaned = connection.redactor.definition(entry)
     if name:
         cleaned |= name
     return cleaned
