@@ -21,7 +21,7 @@ from tests.parts.emulator import Emulator, start_emulator
 from toolbay.storage.ports import Address, Backend, Put
 from toolbay_cli.local.folder import Folder
 
-_ROUNDS = 11
+_ROUNDS = 41
 
 _BARE = f"""
 import boto3, numpy

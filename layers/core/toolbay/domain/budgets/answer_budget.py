@@ -6,7 +6,7 @@ from toolbay.domain.limits import KIB, MIB
 
 ANSWER_MEMORY_BYTES = 440 * MIB
 LISTING_MEMORY_BYTES = 260 * MIB  # less, as a snapshot is a copy of the list
-EVERY_ACCOUNT_MEMORY_BYTES = 190 * MIB  # less, as `side_by_side` gives each answer's content twice
+EVERY_ACCOUNT_MEMORY_BYTES = 150 * MIB  # less, as `side_by_side` gives each answer's content twice
 
 _PIECE_BYTES = 64 * KIB
 
