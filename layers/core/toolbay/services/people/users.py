@@ -37,7 +37,6 @@ def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
             records.commit(*detaching)
     for account in owned:
         accounts.erase(gateway, caller.project_id, account.generation, account.id)
-    for choice in records.scan(layout.defaults(user)):
-        records.commit(choice.slot.delete())
+    records.delete_all(records.scan(layout.defaults(user)))
     # Making a key or an account rewrites the user's record, so one made meanwhile sends this round again.
     records.commit(stored.delete(), *activity.entry(caller, "user.delete", subject=user))

@@ -8,7 +8,7 @@ from toolbay.settings import Settings
 _FIRST_RETRY_SECONDS = 300
 _LONGEST_WAIT_SECONDS = 24 * 3600
 _UNUSED_SLOWDOWN = 8
-_CLOCK_SKEW_SECONDS = 300
+CLOCK_SKEW_SECONDS = 300
 
 
 def after_success(settings: Settings, *, in_use: bool) -> float:
@@ -23,7 +23,7 @@ def after_failure(settings: Settings, earlier_failures: int) -> float:
 
 def latest_possible_due(settings: Settings) -> float:
     """A refresh that is due later was scheduled while the clock was ahead, and counts as due now."""
-    return time.time() + max(60 * settings.refresh_minutes, _LONGEST_WAIT_SECONDS) + _CLOCK_SKEW_SECONDS
+    return time.time() + max(60 * settings.refresh_minutes, _LONGEST_WAIT_SECONDS) + CLOCK_SKEW_SECONDS
 
 
 def _capped(interval: float, wanted: float) -> float:

@@ -10,12 +10,12 @@ from toolbay.domain.connectors import Connector
 from toolbay.domain.ids import json_digest, new_id
 from toolbay.services.catalog.view_inputs import approvals_of
 from toolbay.services.gateway import Gateway
+from toolbay.services.refresh.backoff import CLOCK_SKEW_SECONDS
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
 
 _KEPT_SECONDS = 90 * 24 * 3600  # or for good, under review
 _CLAIM_SECONDS = 3600
-_CLOCK_SKEW_SECONDS = 300
 _TRANSITIONS_COMPARED = 20
 _CHANGES_BEFORE_WARNING = 3
 _CHANGES_BEFORE_MERGING = 5
@@ -40,7 +40,7 @@ def record(
     """Return the sync with the transition to announce, and the writes. Only the first to see a change records it."""
     shelf = layout.transitions(connector.history_id)
     recent = [each.value for each in gateway.records.scan(shelf, limit=_TRANSITIONS_COMPARED, backward=True)]
-    past = [each for each in recent if each.at < transition.at + _CLOCK_SKEW_SECONDS]  # or a wrong clock dated it
+    past = [each for each in recent if each.at < transition.at + CLOCK_SKEW_SECONDS]  # or a wrong clock dated it
     unseen = [each for each in past if each is past[0] or each.at > (earlier.at or 0)]
     if any(each.signature == transition.signature for each in unseen):
         return replace(sync, last_transition=None), []

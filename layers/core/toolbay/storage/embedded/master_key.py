@@ -51,8 +51,7 @@ class MasterKey:
         for credential in credentials:
             self._records.commit(credential.forget)
         for shelf in self._other_sealed_shelves():
-            for stored in self._records.scan(shelf):
-                self._records.commit(stored.slot.delete())
+            self._records.delete_all(self._records.scan(shelf))
         with disk_errors():
             if path.exists():  # it may be another folder's only copy
                 path.rename(path.with_name(f"{path.name}.{new_id()}.old"))
