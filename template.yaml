@@ -38,6 +38,12 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Default: "4"
+  CallWorkers:
+    Description: The most calls that run in a worker at once. Give 2 in an account that may run only 10 functions at once.
+    Type: Number
+    MinValue: 2
+    MaxValue: 1000
+    Default: "100"
   EmbeddingModel:
     Description: Turns hybrid ranking on. A name such as Xenova/all-MiniLM-L6-v2, which `make upload-model` uploads.
     Type: String
@@ -223,6 +229,7 @@ Globals:
         TOOLBAY_BUCKET: !Ref Bucket
         TOOLBAY_REFRESH_QUEUE: !Ref RefreshQueue
         TOOLBAY_BUILD_QUEUE: !Ref BuildQueue
+        TOOLBAY_CALL_QUEUE: !Ref CallQueue
         TOOLBAY_KMS_KEY: !GetAtt CredentialsKey.Arn
         TOOLBAY_EVENT_BUS: !Ref EventBus
         TOOLBAY_PUBLIC_URL: !If [HasDomain, !Sub "https://${DomainName}", !Ref AWS::NoValue]
@@ -314,10 +321,15 @@ Resources:
         - !Ref UseCredentials
         - !Ref KeepResults
         - !Ref AskForRefreshes
-        - Statement: [{Effect: Allow, Action: "s3:GetObject", Resource: !Sub "${Bucket.Arn}/results/*"}]  # for links to them
+        - !Ref StartCalls
       Events:
         Call: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: /v1/mcp-connectors/tools/call}}
         Results: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/results/{resultId}"}}
+        Calls: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: /v1/calls}}
+        StoredCall: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/calls/{callId}"}}
+        Cancel: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/calls/{callId}"}}
+        Decision: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/calls/{callId}/decision"}}
+        Answer: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/calls/{callId}/answer"}}
 
   ServeMcp:
     Type: AWS::Serverless::Function
@@ -334,7 +346,7 @@ Resources:
         - !Ref UseCredentials
         - !Ref KeepResults
         - !Ref AskForRefreshes
-        - Statement: [{Effect: Allow, Action: "s3:GetObject", Resource: !Sub "${Bucket.Arn}/results/*"}]  # for toolbay_result
+        - !Ref StartCalls
       Events:
         Post: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: /mcp}}
         Get: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: /mcp}}
@@ -379,12 +391,39 @@ Resources:
         - !Ref UseCredentials
         - !Ref KeepResults
         - !Ref AskForRefreshes
+        - !Ref StartCalls
         - !Ref WriteSnapshots  # an approval stores the approved tools as one
       Events:
         Root: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: /}}
         Home: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: /dashboard}}
         Pages: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/dashboard/{proxy+}"}}
         Forms: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/dashboard/{proxy+}"}}
+
+  # Calls that outlive their request.
+
+  RunCall:
+    Type: AWS::Serverless::Function
+    Properties:
+      CodeUri: functions/run_call
+      Timeout: 900
+      Layers: [!Ref McpLayer]
+      VpcConfig: !If [InVpc, {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}, !Ref AWS::NoValue]
+      Environment: {Variables: {TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]}}
+      Policies:
+        - !Ref ReadCatalog
+        - !Ref WriteRecords
+        - !Ref UseCredentials
+        - !Ref KeepResults
+        - !Ref AskForRefreshes
+        - Statement: [{Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt EventBus.Arn}]
+      Events:
+        Jobs:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt CallQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref CallWorkers}
 
   # Strangers can make this one write, so it has no bucket, queue or credential.
 
@@ -472,6 +511,7 @@ Resources:
         - !Ref UseCredentials
         - !Ref WriteSnapshots
         - !Ref AskForRefreshes
+        - !Ref StartCalls  # those whose message was lost
         - Statement: [{Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt EventBus.Arn}]
       Events:
         Jobs:
@@ -614,6 +654,16 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 345600
       VisibilityTimeout: 2520
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
+  CallQueue:  # whoever waits for a call queues it again, long before a failed message comes back
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 86400
+      VisibilityTimeout: 5400
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
 
   DeadLetters:
@@ -813,8 +863,18 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: s3:PutObject
-            Resource: !Sub ${Bucket.Arn}/results/*
+            Action: [s3:PutObject, s3:GetObject]
+            Resource: !Sub ${Bucket.Arn}/results/*  # also the sealed arguments of stored calls
+
+  StartCalls:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sqs:SendMessage
+            Resource: !GetAtt CallQueue.Arn
 
   # Logs and alarms. docs/operating.md says what to do about each alarm.
 
@@ -926,6 +986,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  CallBacklogAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Calls have been waiting for a worker throughout five minutes.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible  # the age of the oldest would count those that are running
+      Dimensions: [{Name: QueueName, Value: !GetAtt CallQueue.QueueName}]
+      Statistic: Minimum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   ExampleModelAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: HasLlm
@@ -955,7 +1030,7 @@ Outputs:
   BucketName:
     Value: !Ref Bucket
   EventBusName:
-    Description: Takes "Refresh Requested" events, and announces changes of tools.
+    Description: Takes "Refresh Requested" events, and announces changes of tools, and calls that await approval.
     Value: !Ref EventBus
   DeadLettersUrl:
     Value: !Ref DeadLetters

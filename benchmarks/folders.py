@@ -13,8 +13,7 @@ from urllib.parse import urlencode
 from toolbay.search.vectors import Encoder
 from toolbay.services.embedding_model import Model
 from toolbay_cli.local.folder import Folder, open_folder
-from toolbay_cli.local.router import Router, http_event
-from toolbay_cli.local.workers import FUNCTIONS, deliver
+from toolbay_cli.local.router import QUEUE_FUNCTIONS, Router, deliver, http_event
 
 SEARCH = "/v1/mcp-connectors/tools/search"
 
@@ -36,7 +35,7 @@ def upload(folder: Folder, catalog: Iterable[dict[str, Any]]) -> None:
         _put(folder, f"/v1/mcp-connectors/{server['key']}/snapshot", {"tools": server["tools"]})
     while folder.queues.bodies():
         time.sleep(0.02)  # a build is held back a little, so that changes coalesce
-        for queue in FUNCTIONS:
+        for queue in QUEUE_FUNCTIONS:
             while message := folder.queues.receive(queue):
                 if deliver(folder.gateway, queue, str(message.id), message.body):
                     raise RuntimeError(f"The job {message.body} failed.")

@@ -12,6 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 import toolbay
 from toolbay.domain.keys import Caller
+from toolbay.services.waiting.responses import must_be_deciding_key
 from toolbay.web.api import Route
 from toolbay.web.responses import ErrorAnswer
 
@@ -24,6 +25,7 @@ _WHO = {
     Caller.must_be_admin: "For admins.",
     Caller.must_be_manager: "For admins whose key is not read-only.",
     Caller.must_be_writer: "Not for read-only keys, or keys with `tools`.",
+    must_be_deciding_key: "Not for read-only keys, keys with `tools`, or OAuth access tokens.",
     Caller.must_not_be_narrowed: "Not for keys with `tools`.",
 }
 _SHARED_PARAMETERS = {

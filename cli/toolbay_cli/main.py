@@ -12,6 +12,7 @@ from toolbay.domain import errors
 from toolbay_cli import terminal
 from toolbay_cli.commands import (
     accounts,
+    calls,
     changes,
     connectors,
     evaluation,
@@ -42,6 +43,7 @@ for _part in (serving.app, transfer.app, tools.app, connectors.top, project.top,
 for _group in (
     connectors.app,
     accounts.app,
+    calls.app,
     changes.app,
     examples.app,
     keys.app,

@@ -25,6 +25,10 @@ DropAccounts = Annotated[
     bool, typer.Option("--drop-accounts", help="Let a change of URL or auth delete the connector's accounts.")
 ]
 CallsPerMinute = Annotated[str | None, typer.Option(metavar="N", help="A limit for each user. `off` lifts it.")]
+Questions = Annotated[bool | None, typer.Option(help="Let the server ask the caller for input.")]
+Resources = Annotated[bool | None, typer.Option(help="Carry the server's resources.")]
+Prompts = Annotated[bool | None, typer.Option(help="Carry the server's prompts.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Stay until the call ends, even if it waits for a person.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Only a terminal is ever asked.")]
 
 
@@ -66,10 +70,9 @@ def listed(values: Sequence[str] | None) -> list[str] | None:
     return [value for value in values if value] if values else None
 
 
-def limit(given: str) -> int | None:
-    """Of `CallsPerMinute`."""
+def limit(given: str, flag: str = "--calls-per-minute") -> int | None:
     if given.strip().lower() == "off":
         return None
     if not re.fullmatch("[1-9][0-9]{0,8}", given.strip()):
-        raise BadRequest("--calls-per-minute takes a whole number from 1 up, or `off` for no limit.")
+        raise BadRequest(f"{flag} takes a whole number from 1 up, or `off` to unset it.")
     return int(given)

@@ -18,6 +18,7 @@ from toolbay.client import Client
 from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.errors import ToolbayError, Unavailable
 from toolbay_cli.local.threads import ThreadPool
+from toolbay_cli.relay_questions import OlderClientQuestions
 
 logger = logging.getLogger(__name__)
 
@@ -36,13 +37,10 @@ class Relay:
     async def run(self) -> None:
         """Until the input ends and every request has its answer."""
         async with stdio_server() as (incoming, outgoing), outgoing, anyio.create_task_group() as tasks:
+            questions = OlderClientQuestions(outgoing.send)
 
             async def answer(request: types.JSONRPCRequest, cancellation: Cancellation) -> None:
-                ask = partial(cancellation.run, partial(self._ask, request))
-                try:
-                    reply = await asyncio.wrap_future(self._threads.submit(ask))
-                except Unavailable as error:
-                    reply = _failure(str(error))
+                reply = await questions.converse(request, partial(self._ask_in_thread, cancellation), cancellation)
                 if self._waiting.get(request.id) is cancellation:
                     del self._waiting[request.id]
                 if not cancellation.is_cancelled:
@@ -54,6 +52,8 @@ class Relay:
                     case SessionMessage(message=types.JSONRPCRequest() as request):
                         self._waiting[request.id] = Cancellation()
                         tasks.start_soon(answer, request, self._waiting[request.id])
+                    case SessionMessage(message=types.JSONRPCResponse() | types.JSONRPCError() as response):
+                        questions.take(response)
                     case SessionMessage(
                         message=types.JSONRPCNotification(
                             method="notifications/cancelled", params={"requestId": str(cancelled) | int(cancelled)}
@@ -62,6 +62,15 @@ class Relay:
                         self._waiting[cancelled].cancel()
                     case Exception():
                         await outgoing.send(SessionMessage(_failure("This line is not JSON-RPC.", types.PARSE_ERROR)))
+            questions.close()
+
+    async def _ask_in_thread(self, cancellation: Cancellation, request: types.JSONRPCRequest) -> _Answer:
+        try:
+            return await asyncio.wrap_future(
+                self._threads.submit(partial(cancellation.run, partial(self._ask, request)))
+            )
+        except Unavailable as error:
+            return _failure(str(error))
 
     def _ask(self, request: types.JSONRPCRequest) -> _Answer:
         body = request.model_dump_json(by_alias=True, exclude_unset=True).encode()

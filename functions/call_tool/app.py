@@ -1,14 +1,15 @@
-"""Calling a tool over REST, and fetching a result that was too large to send."""
+"""Calling a tool over REST, following a call that waits, and fetching a result that was too large to send."""
 
 from aws_lambda_powertools.event_handler import Response
 
 from toolbay.answers import Failed, Succeeded
 from toolbay.services.calls import kept_results
+from toolbay.web import stored_calls
 from toolbay.web.api import Api
 from toolbay.web.calls import CallBody, answer_call
 from toolbay.web.requests import Request
 
-handler = Api()
+handler = Api(stored_calls.api)
 
 
 @handler.route("POST", "/v1/mcp-connectors/tools/call", "mcpConnectors.call")

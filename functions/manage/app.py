@@ -5,10 +5,12 @@ from importlib.resources import files
 from aws_lambda_powertools.event_handler import Response
 
 from toolbay.web.api import Api
-from toolbay.web.management import access, accounts, changes, connectors, examples, keys, project, users
+from toolbay.web.management import access, accounts, changes, connectors, examples, keys, project, resources, users
 from toolbay.web.requests import Visit
 
-handler = Api(connectors.api, accounts.api, changes.api, examples.api, keys.api, project.api, users.api, access.api)
+handler = Api(
+    connectors.api, accounts.api, changes.api, examples.api, keys.api, project.api, users.api, access.api, resources.api
+)
 
 
 @handler.route("GET", "/openapi.json", "openapi.get", needs_key=False)

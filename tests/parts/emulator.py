@@ -80,7 +80,7 @@ class Emulator:
         return boto3.Session("test", "test", region_name=REGION)
 
     def provision(self, name=None):
-        """A fresh table, bucket, three queues, key and event bus."""
+        """A fresh table, bucket, the queues, key and event bus."""
         name, aws = name or f"toolbay-{uuid.uuid4().hex}", self.clients
         aws["dynamodb"].create_table(
             TableName=name,
@@ -92,7 +92,7 @@ class Emulator:
         aws["events"].create_event_bus(Name=name)
         queues = {
             queue: aws["sqs"].create_queue(QueueName=f"{name}-{queue}")["QueueUrl"]
-            for queue in ("refresh", "build", "examples")
+            for queue in ("refresh", "build", "examples", "calls")
         }
         queues["events"] = self.listen_to_events(name)
         key_arn = aws["kms"].create_key()["KeyMetadata"]["Arn"]
@@ -149,12 +149,13 @@ class AwsResources:
             "TOOLBAY_BUCKET": self.name,
             "TOOLBAY_REFRESH_QUEUE": self.queue_urls["refresh"],
             "TOOLBAY_BUILD_QUEUE": self.queue_urls["build"],
+            "TOOLBAY_CALL_QUEUE": self.queue_urls["calls"],
             "TOOLBAY_KMS_KEY": self.key_arn,
             "TOOLBAY_EVENT_BUS": self.name,
         }
 
     def take(self, queue):
-        """Empties "refresh", "build", or "events", which holds what was emitted, and gives the bodies."""
+        """Empties a queue of jobs, or "events", which holds what was emitted, and gives the bodies."""
         return self.emulator.take(self.queue_urls[queue])
 
 

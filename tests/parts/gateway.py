@@ -22,14 +22,15 @@ from tests.parts.taps import tapped
 from toolbay.services.identity.projects import create_project
 from toolbay.settings import Settings
 from toolbay.wiring import embedded_backend, make_gateway, open_database
-from toolbay_cli.local import server, workers
-from toolbay_cli.local.router import Router, invoke
+from toolbay_cli.local import server
+from toolbay_cli.local.call_threads import running_calls
+from toolbay_cli.local.router import Router, deliver, invoke
 
 CONNECTORS = "/v1/mcp-connectors"
 SEARCH = f"{CONNECTORS}/tools/search"
 CALL = f"{CONNECTORS}/tools/call"
 SITE = "http://127.0.0.1:8740"
-QUEUES = "refresh", "build", "examples"
+QUEUES = "refresh", "build", "examples", "calls"
 
 
 @pytest.fixture
@@ -54,6 +55,14 @@ def any_bay(request):
 @pytest.fixture
 def admin(bay):
     return bay.new_project()
+
+
+@pytest.fixture
+def call_threads(bay):
+    """Stored calls start by themselves, as under `toolbay serve`."""
+    with running_calls(bay.gateway):
+        yield
+        bay.gateway.stopping.set()
 
 
 @pytest.fixture
@@ -102,7 +111,7 @@ class Bay:
 
     def deliver(self, queue, body):
         """Says whether the job failed."""
-        return workers.deliver(self.gateway, queue, "message", body)
+        return deliver(self.gateway, queue, "message", body)
 
     def settle(self, queues=QUEUES):
         """Runs jobs until there are none."""
@@ -246,6 +255,26 @@ class Person:
         sent = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
         sent |= {"MCP-Protocol-Version": "2025-11-25", **(headers or {})}
         return self.send("POST", path, {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}, sent)
+
+    def modern(self, method, params, path="/mcp", capabilities=None):
+        """One JSON-RPC request, as a client of revision 2026-07-28 sends it. It has elicitation, unless told."""
+        meta = {
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}} if capabilities is None else capabilities,
+        }
+        headers = {"MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method}
+        headers |= {"Mcp-Name": name} if (name := params.get("name") or params.get("uri")) else {}
+        return self.rpc(method, params | {"_meta": meta}, path, headers).json
+
+    def stored(self, call, wait=0):
+        """Of an answer with a callId."""
+        return self.get(f"/v1/calls/{call['callId']}", wait=wait).ok()
+
+    def decide(self, call, approve=True):
+        return self.post(f"/v1/calls/{call['callId']}/decision", {"approve": approve})
+
+    def answer(self, call, action="accept", **content):
+        return self.post(f"/v1/calls/{call['callId']}/answer", {"action": action, "content": content})
 
     def mcp_tools(self, path="/mcp"):
         return {each["name"]: each for each in self.rpc("tools/list", path=path).ok()["result"]["tools"]}

@@ -12,6 +12,7 @@ Authorization header without "Bearer ". Each attribute may be given to the const
     page_size    tools a page, or None for one page
     pages        a function from a cursor to the whole tools/list result, in place of all three above
     results      {tool name: a tools/call result, or a function from the Call to one, which may raise MCPError}
+                 A function may be async, and `await call.ask(message)` then asks on the stream, as older servers do
     accepts      the credentials that get in (a set, or a function of one); others get 401. None lets anyone in
     status       answer every request with this HTTP status
     hang         accept every request and say nothing, until it is set to False
@@ -22,13 +23,15 @@ These are for the constructor only:
 
     revision     "current" (2026-07-28 and the older ones), "legacy" (only the handshake, with sessions) or "sse"
     streaming    answer with event streams, not JSON
-    prompts      also offer prompts
+    others       {method: its result, or a function from a Call whose arguments are its parameters}, for resources,
+                 prompts and completions. Only its values may be changed later
     instructions what the handshake says; `instruct(text)` changes them
     port         to come back at the same address
 
 `requests` holds every HTTP request, `calls` every tool call that ran. `forget_sessions()` acts like a restart.
 """
 
+import inspect
 import json
 import socket
 import threading
@@ -59,6 +62,16 @@ def tool(name, description="", *, read_only=False, properties=None, **fields):
 def text(words, **fields):
     """A tools/call result."""
     return {"content": [{"type": "text", "text": words}], **fields}
+
+
+def form(message, **properties):
+    """One of a current server's inputRequests. Each property is required."""
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    return {"method": "elicitation/create", "params": {"mode": "form", "message": message, "requestedSchema": schema}}
+
+
+def input_required(state=None, **requests):
+    return {"resultType": "input_required", "inputRequests": requests, **({"requestState": state} if state else {})}
 
 
 class _Sent:
@@ -93,6 +106,17 @@ class Call(_Sent):
     name: str
     arguments: dict
     headers: dict
+    context: object = field(default=None, compare=False, repr=False)
+
+    @property
+    def params(self):
+        return self.context.params
+
+    async def ask(self, message, *, on_own_stream=True, **properties):
+        related = self.context.request_id if on_own_stream else None
+        schema = form(message, **properties)["params"]["requestedSchema"]
+        answer = await self.context.session.elicit_form(message, schema, related)
+        return answer.model_dump(exclude_none=True, by_alias=True)
 
 
 @dataclass
@@ -109,7 +133,7 @@ class Upstream:
     fault: object = None
     revision: str = "current"
     streaming: bool = False
-    prompts: bool = False
+    others: dict = field(default_factory=dict)
     instructions: str | None = None
     port: int = 0
     challenge: str = "Bearer"  # the WWW-Authenticate header of a 401
@@ -164,7 +188,8 @@ class Upstream:
         self._thread.join()
 
     def _extras(self):
-        return {"on_list_prompts": _one_prompt} if self.prompts else {}
+        handlers = {"prompts/list": "on_list_prompts", "resources/list": "on_list_resources"}
+        return {name: _unused for method, name in handlers.items() if method in self.others}
 
     @asynccontextmanager
     async def _lifespan(self, _app):
@@ -223,7 +248,7 @@ class Upstream:
 
     async def _answer(self, context, call_next):
         """As middleware, because the SDK would refuse to send a malformed list from a handler."""
-        if context.method not in ("tools/list", "tools/call"):
+        if context.method not in ("tools/list", "tools/call", *self.others):
             return await call_next(context)
         params, headers = context.params or {}, dict(context.request.headers)
         is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
@@ -231,11 +256,16 @@ class Upstream:
         if context.method == "tools/list":
             page = self._page(params.get("cursor"), Call("", {}, headers).credential)
             return {**stamp, **({"ttlMs": 0, "cacheScope": "private"} if is_modern else {}), **page}
-        call = Call(params["name"], params.get("arguments") or {}, headers)
-        self.calls.append(call)
-        await anyio.sleep(self.delay)
-        result = self.results.get(call.name, _echo)
-        return {**stamp, **(result(call) if callable(result) else result)}
+        if context.method in self.others:
+            call, result = Call(context.method, params, headers, context), self.others[context.method]
+            stamp |= {"ttlMs": 0, "cacheScope": "private"} if is_modern else {}
+        else:
+            call = Call(params["name"], params.get("arguments") or {}, headers, context)
+            self.calls.append(call)
+            await anyio.sleep(self.delay)
+            result = self.results.get(call.name, _echo)
+        result = result(call) if callable(result) else result
+        return {**stamp, **(await result if inspect.isawaitable(result) else result)}
 
     def _page(self, cursor, credential):
         if self.pages:
@@ -269,10 +299,6 @@ class _QuickServer(uvicorn.Server):
 def _echo(call):
     seen = {"tool": call.name, "arguments": call.arguments, "credential": call.credential}
     return text(json.dumps(seen), structuredContent=seen)
-
-
-async def _one_prompt(_context, _params):
-    return types.ListPromptsResult(prompts=[types.Prompt(name="greet")])
 
 
 async def _unused(_context, _params):

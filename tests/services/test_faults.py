@@ -1,4 +1,4 @@
-"""Whatever fails, and whenever: readers see one whole catalog, and the system ends on the newest.
+"""Whatever fails, and whenever: readers see one whole catalog, the system ends on the newest, and no call runs twice.
 
 FAULT_SEEDS=200 runs more seeds.
 """
@@ -7,16 +7,18 @@ import itertools
 import json
 import os
 import random
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import pytest
 
-from tests.parts.gateway import CONNECTORS, SEARCH
+from tests.parts.gateway import CALL, CONNECTORS, SEARCH
 from tests.parts.taps import Turns
-from tests.parts.upstream import tool
+from tests.parts.upstream import form, input_required, text, tool
 from toolbay.domain.errors import Unavailable
+from toolbay.domain.stored_calls import LEASE_SECONDS
 
 FAULTS = "refused", "answer lost", "crash before", "crash after"
 DAY = 24 * 3600
@@ -71,7 +73,7 @@ def run_job(bay, tap, queue, body):
 
 
 def waiting_jobs(bay):
-    return [(queue, body) for queue in ("refresh", "build") for body in bay.take(queue)]
+    return [(queue, body) for queue in ("refresh", "build", "calls") for body in bay.take(queue)]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -205,3 +207,96 @@ def test_accounts_that_come_and_go_among_racing_builds_end_with_their_own_tools(
     wait(600)  # too soon for the build before a collection, which would mend anything
     bay.tick()
     assert {person: person.names(namespace="crm") for person in storm.tools} == storm.tools
+
+
+class Rush(Storm):
+    """People race to decide, answer and cancel calls, while workers lose, double and drop their jobs, and die."""
+
+    def change(self):
+        try:
+            for n in range(4):
+                self.attempt(
+                    self.member, "POST", CALL, {"connectionKey": "crm", "toolName": "pay", "arguments": {"n": n}}
+                )
+        finally:
+            self.working.remove("changes")
+
+    def respond(self):
+        self.working.append("people")
+        try:
+            for _ in range(25):
+                self.turns.pause()
+                for call in self.member.get("/v1/calls").ok()["calls"][:1]:
+                    path, luck = f"/v1/calls/{call['callId']}", self.chance.random()
+                    if luck < 0.05:
+                        self.attempt(self.member, "DELETE", path)
+                    elif call["status"] == "needs_input":
+                        self.attempt(self.member, "POST", f"{path}/answer", {"action": "accept"})
+                    else:
+                        self.attempt(self.admin, "POST", f"{path}/decision", {"approve": luck > 0.1})
+                    if luck > 0.9:
+                        self.wait(LEASE_SECONDS + 1)
+        finally:
+            self.working.remove("people")
+
+    def attempt(self, person, *request):
+        with suppress(Crash):
+            person.on(self.bay.another_process(tap=self.faulty())).send(*request)
+
+
+def pay(call):
+    """It asks first, and pays when it has an answer."""
+    return text("Paid.") if call.params.get("inputResponses") else input_required(sure=form("Sure?"))
+
+
+def check_each_ran_at_most_once(admin, member, server):
+    """Every call has ended, is logged once, and tells the truth of whether it ran. Returns how they ended."""
+    entries = [each for each in admin.get("/v1/activity").ok()["activity"] if each["callId"]]
+    made = [each["callId"] for each in reversed(entries) if each["action"] == "call.request"]
+    assert sorted(each["callId"] for each in entries if each["action"] == "tool.call") == sorted(made)
+    rounds = Counter((call.arguments["n"], bool(call.params.get("inputResponses"))) for call in server.calls)
+    assert set(rounds.values()) <= {1}
+    ended = [member.stored({"callId": each}) for each in made]
+    assert sum(each["ok"] for each in ended) <= sum(is_paid for _, is_paid in rounds)
+    assert sum(each["ok"] or "may have run" in each["message"] for each in ended) >= len({n for n, _ in rounds})
+    return [each["status"] for each in ended]
+
+
+@pytest.fixture
+def member(admin, server):
+    server.tools, server.results = [tool("pay")], {"pay": pay}
+    admin.add_server("crm", server, questions=True)
+    admin.put("/v1/project/rules", {"rules": [{"effect": "approve"}]}).ok()
+    return admin.new_key("member")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FAULT_SEEDS", "5"))))
+def test_a_stored_call_runs_at_most_once_whatever_races_or_fails(bay, admin, server, member, wait, seed):
+    rush = Rush(admin, server, seed)
+    rush.member, rush.wait = member, wait
+    rush.turns.run(rush.change, *[rush.work] * 3, *[rush.respond] * 3)
+    for call in member.get("/v1/calls").ok()["calls"]:
+        member.delete(f"/v1/calls/{call['callId']}")
+    bay.tick()
+    assert check_each_ran_at_most_once(admin, member, server)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_at_any_one_step_of_the_worker_never_runs_a_call_twice(bay, admin, server, member, wait, fault):
+    server.results = {}
+    for n in itertools.count():
+        faults = iter([*[None] * n, fault])
+        call = member.call("crm/pay", {"n": n})
+        bay.take("calls")
+        admin.decide(call).ok()
+        (body,) = bay.take("calls")
+        run_job(bay, Faulty(lambda faults=faults: next(faults, None)), "calls", body)
+        assert not bay.deliver("calls", body)
+        wait(LEASE_SECONDS + 1)
+        ended, runs = member.stored(call), sum(each.arguments == {"n": n} for each in server.calls)
+        assert (ended["status"], runs) in (("done", 1), ("lost", 0), ("lost", 1))
+        assert ended["ok"] or "may have run" in ended["message"]
+        assert ended["ok"] or "crash" in fault or runs == 0, "a passing fault lost a result"
+        if list(faults):
+            assert n > 10
+            return

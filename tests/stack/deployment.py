@@ -131,6 +131,7 @@ def _for_a_test(template):
         # CloudFormation turns a parameter's text into the number that a property wants. The emulator does not.
         ('"MaximumConcurrency": {"Ref": "RefreshWorkers"}', '"MaximumConcurrency": 20'),
         ('"MaximumConcurrency": {"Ref": "BuildWorkers"}', '"MaximumConcurrency": 4'),
+        ('"MaximumConcurrency": {"Ref": "CallWorkers"}', '"MaximumConcurrency": 100'),
         # On AWS the first action covers the second, which a policy cannot name. The emulator does not know that.
         ('"Action": "sqs:SendMessage"', '"Action": ["sqs:SendMessage", "sqs:SendMessageBatch"]'),
     ]:

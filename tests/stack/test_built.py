@@ -26,6 +26,7 @@ EXPECTED = {
     "list_connectors": "Tracker",
     "manage": "Wiki",
     "refresh_snapshot": '{"batchItemFailures":[]}',
+    "run_call": '{"batchItemFailures":[]}',
     "schedule_refresh": "sweep_project",
     "schedule_refresh.requested": "refresh_connector",
     "search_tools": "tracker/create_issue",

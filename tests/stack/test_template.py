@@ -83,11 +83,11 @@ def test_data_is_retained_by_a_policy_that_the_language_extensions_take():
     )
 
 
-def test_the_background_can_be_held_to_half_of_a_new_accounts_ten_functions_but_for_the_optional_model():
+def test_the_background_can_be_held_to_two_functions_for_each_queue():
     events = [event for function in FUNCTIONS.values() for event in function["Events"].values()]
     caps = [each["Properties"]["ScalingConfig"]["MaximumConcurrency"] for each in events if each["Type"] == "SQS"]
     least = [cap if isinstance(cap, int) else TEMPLATE["Parameters"][cap["Ref"]]["MinValue"] for cap in caps]
-    assert least == [2, 2, 2]  # refreshes, builds and examples; Lambda takes no less
+    assert least == [2, 2, 2, 2]  # calls, refreshes, builds and examples; Lambda takes no less
     assert sum(each["Type"] == "Schedule" for each in events) == 1
 
 

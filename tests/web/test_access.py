@@ -18,6 +18,7 @@ from toolbay_functions.dashboard.app import handler as dashboard
 from tools.openapi import routes
 
 KEY = f"{CONNECTORS}/{{connectionKey}}"
+STORED = "/v1/calls/{callId}"
 PRIVATE = "private"  # in the name of everything that is the owner's alone
 
 
@@ -50,6 +51,13 @@ ROUTES = {
     ("GET", f"{CONNECTORS}/tools/search"): for_anyone(),
     ("POST", f"{CONNECTORS}/tools/call"): for_anyone()._replace(body={"connectionKey": "crm", "toolName": "read"}),
     ("GET", "/v1/results/{resultId}"): Expected(200, 404, 200, 404, 404),
+    ("GET", "/v1/calls"): for_anyone(),
+    ("GET", STORED): Expected(200, 404, 404, 404, 404),
+    ("POST", f"{STORED}/decision"): Expected(200, 404, 403, 403, 404, {"approve": False}),
+    ("POST", f"{STORED}/answer"): Expected(409, 404, 404, 404, 404, {"action": "decline"}),
+    ("DELETE", STORED): Expected(204, 404, 404, 404, 404),
+    ("GET", f"{KEY}/resources"): for_anyone(),
+    ("GET", f"{KEY}/prompts"): for_anyone(),
     ("GET", KEY): for_admins(),
     ("PUT", KEY): for_managers(409, {}),
     ("PATCH", KEY): for_managers(200, {"displayName": "Renamed"}),
@@ -95,6 +103,7 @@ MCP_TOOLS = {
     "toolbay_read": {"name": "crm/read", "account": "*"},
     "toolbay_find": {"queries": ["read", "*", "crm/read"], "namespace": "crm"},
     "toolbay_result": {"id": "{resultId}"},
+    "toolbay_resource": {"connectionKey": "crm"},
     "crm_read": {"account": "{accountId}"},
 }
 ENDPOINTS = {"/mcp": gateway_tools.TOOLS, "/mcp/search": gateway_tools.TOOLS, "/mcp/agent": agent_tools.TOOLS}
@@ -110,12 +119,14 @@ class World:
         self.other_member = self.admin.new_key("other")
         self.read_only_admin = self.admin.new_key("auditor", role="admin", readOnly=True)
         self.nobody = replace(self.admin, key=None)
-        self.admin.add_server("crm", server, auth="headers")
+        self.admin.add_server("crm", server, auth="headers", resources=True, prompts=True)
+        self.admin.put("/v1/project/rules", {"rules": [{"effect": "confirm", "tools": ["crm/write"]}]}).ok()
         self.other_member.add_account("crm", "other")
         account = self.owner.add_account("crm", f"{PRIVATE}-label", "token-of-the-owner")
         result = self.owner.call("crm/large")["resultUrl"].rpartition("/")[2]
         self.names = {"connectionKey": "crm", "accountId": account, "keyId": self.owner.key_id, "resultId": result}
         self.names |= {"user": f"{PRIVATE}-owner", "file": "crm.svg"}
+        self.names["callId"] = self.owner.call("crm/write", {"note": PRIVATE})["callId"]
         server.calls.clear()
 
     def send(self, person, route, **query):
@@ -128,9 +139,9 @@ class World:
         return {"name": name, "arguments": json.loads(text)}
 
     def state(self):
-        """All that the project's admin can read, but the activity."""
+        """All that the project's admin can read, but the activity, and the owner's calls."""
         paths = [path for method, path in ROUTES if method == "GET" and path != "/v1/activity"]
-        return [self.send(self.admin, ("GET", path)).body for path in paths]
+        return [self.owner.get("/v1/calls").body, *(self.send(self.admin, ("GET", path)).body for path in paths)]
 
     def assert_nothing_reached(self, reply):
         assert PRIVATE.encode() not in reply.body
@@ -141,10 +152,19 @@ class World:
 def new_world(tmp_path_factory):
     everyones = [tool("read", read_only=True), tool("write")]
     owners = {"token-of-the-owner": [*everyones, tool("large", read_only=True), tool(f"{PRIVATE}_tool")]}
+
+    def name(call):
+        return PRIVATE if call.credential == "token-of-the-owner" else "other"
+
+    others = {
+        "resources/list": lambda call: {"resources": [{"uri": f"crm://{name(call)}", "name": "note"}]},
+        "resources/templates/list": {"resourceTemplates": [{"uriTemplate": "crm://deals/{id}", "name": "deal"}]},
+        "prompts/list": lambda call: {"prompts": [{"name": name(call)}]},
+    }
     with (
         pytest.MonkeyPatch.context() as patch,
         embedded_bay(tmp_path_factory.mktemp("data")) as bay,
-        Upstream(everyones, owners, results={"large": text(PRIVATE * 1000)}) as server,
+        Upstream(everyones, owners, results={"large": text(PRIVATE * 1000)}, others=others) as server,
     ):
         patch.setattr(limits, "INLINE_RESULT_BYTES", 2000)
         yield lambda: World(bay, server)
@@ -232,6 +252,15 @@ def shut_out(world, who):
 
 PROBES = ["", "read", "raed", "rea", "large", "zanzibar", "zanzibra read", "quokka", "crm/read", "crm"]
 NEAR_NAMES = ["crm/read", "crm/raed", "crn/read", "wiki/read", "wiki/large", "zanzibar/read"]
+OTHER_REQUESTS = [
+    *((f"{kind}/list", {}) for kind in ("resources", "resources/templates", "prompts")),
+    ("resources/read", {"uri": "crm://deals/1"}),
+    ("prompts/get", {"name": f"crm_{PRIVATE}"}),
+    (
+        "completion/complete",
+        {"ref": {"type": "ref/resource", "uri": "crm://deals/{id}"}, "argument": {"name": "id", "value": ""}},
+    ),
+]
 MAKES_SOMETHING = {("POST", "/v1/keys"), ("DELETE", "/v1/keys/{keyId}")}
 
 
@@ -252,6 +281,9 @@ def all_that_is_told(world, person):
     for path in ENDPOINTS:
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
         told[path], told[path, "hello"] = person.rpc("tools/list", path=path), person.rpc("initialize", hello, path)
+        for method, params in OTHER_REQUESTS:
+            told[path, method] = person.rpc(method, params, path)
+    told["stored"] = person.rpc("tools/call", {"name": "toolbay_result", "arguments": {"id": world.names["callId"]}})
     return {asked: (each.status, re.sub(r'score\\?": ?[\d.]+', "", each.body.decode())) for asked, each in told.items()}
 
 
@@ -272,14 +304,16 @@ def test_every_page_answers_as_if_a_hidden_connector_did_not_exist(new_world):
     world = new_world()
     visitor = Visitor.of(shut_out(world, "outside the group"))
     fields = {"csrf": visitor.get("/dashboard").form("Sign out").fields["csrf"], "accountId": world.names["accountId"]}
-    fields |= {"label": "new", "token": "new", "arguments": "{}"}
+    fields |= {"label": "new", "token": "new", "arguments": "{}", "approve": "yes", "action": "decline"}
     consent = Client.registered(world.admin.bay).request()
 
     def pages():
         shown = {"consent": visitor.get(consent)}
         for route in dashboard.routes:
-            path = route.path.format(key="crm", name="crm_read") if route.needs_key else ""
-            if route.method == "POST" and "crm" in path:
+            path = (
+                route.path.format(key="crm", name="crm_read", callId=world.names["callId"]) if route.needs_key else ""
+            )
+            if route.method == "POST" and ("crm" in path or "call_" in path):
                 shown["POST", path] = visitor.send("POST", path, fields)
             elif route.method == "GET" and path not in ("", "/dashboard/activity"):
                 shown |= {(path, query): visitor.get(address(path, query=query)) for query in ("", "zanzibar", "raed")}
@@ -300,12 +334,12 @@ def test_a_narrowed_key_manages_nothing_and_signs_in_nowhere(new_world, tools):
     world = new_world()
     key = world.admin.new_key(world.names["user"], tools=tools)
     before = world.state()
-    statuses = {route: world.send(key, route).status for route in ROUTES}
+    statuses = {route: world.send(key, route).status for route in ROUTES if route != ("DELETE", STORED)}
     assert {route[1] for route, status in statuses.items() if status != 403} == {
-        *(CONNECTORS, SEARCH, CALL),
-        *("/v1/results/{resultId}", f"{KEY}/accounts", "/v1/activity"),
+        *(CONNECTORS, SEARCH, CALL, f"{KEY}/resources", f"{KEY}/prompts"),
+        *("/v1/results/{resultId}", f"{KEY}/accounts", "/v1/activity", "/v1/calls", STORED, f"{STORED}/answer"),
     }
-    assert (set(statuses.values()), statuses["POST", f"{KEY}/accounts"]) == ({200, 403}, 403)
+    assert (set(statuses.values()), statuses["POST", f"{KEY}/accounts"]) == ({200, 403, 409}, 403)
     visitor = Visitor(key.bay).on("/dashboard")
     assert "signs in nowhere" in visitor.press("Sign in", key=key.key).text
     assert (world.state(), visitor.cookies.get("toolbay_session_8740")) == (before, None)

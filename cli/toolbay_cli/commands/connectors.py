@@ -9,7 +9,18 @@ from toolbay.domain.connectors import Auth, Protocol, Transport
 from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.providers.catalog import providers
 from toolbay_cli import options, terminal, waiting
-from toolbay_cli.options import AsUser, CallsPerMinute, Data, DropAccounts, Json, Key, Yes
+from toolbay_cli.options import (
+    AsUser,
+    CallsPerMinute,
+    Data,
+    DropAccounts,
+    Json,
+    Key,
+    Prompts,
+    Questions,
+    Resources,
+    Yes,
+)
 from toolbay_cli.target import open_target
 
 if TYPE_CHECKING:
@@ -41,6 +52,9 @@ _CheckArguments = Annotated[bool | None, typer.Option(help="Mend and check a cal
 _Groups = Annotated[
     list[str] | None,
     typer.Option("--group", help="Show it only to admins and this group. Repeat it, or give '' for everyone."),
+]
+_Timeout = Annotated[
+    str | None, typer.Option("--timeout", metavar="SECONDS", help="How long a call may take: up to 840, or `off`.")
 ]
 _AdminsOnly = Annotated[bool, typer.Option("--admins-only", help="Show it to no group.")]
 
@@ -102,6 +116,10 @@ def add(
     groups: _Groups = None,
     admins_only: _AdminsOnly = False,
     calls_per_minute: CallsPerMinute = None,
+    timeout: _Timeout = None,
+    questions: Questions = None,
+    resources: Resources = None,
+    prompts: Prompts = None,
     data: Data = None,
     as_json: Json = False,
 ) -> None:
@@ -113,7 +131,8 @@ def add(
     """
     oauth = _client(client_id, client_secret_env, scopes) | _options(params, issuer, assume_pkce, send_resource) or None
     settings = _given(url=url, auth=auth or (oauth and "oauth"), displayName=name, transport=transport, oauth=oauth)
-    settings |= _restrictions(groups, calls_per_minute, admins_only=admins_only)
+    settings |= _restrictions(groups, calls_per_minute, admins_only=admins_only) | _timeout(timeout)
+    settings |= _given(questions=questions, resources=resources, prompts=prompts)
     if url is None:
         if (provider := providers().get(key)) is None:
             raise BadRequest(
@@ -173,6 +192,10 @@ def set_(
     groups: _Groups = None,
     admins_only: _AdminsOnly = False,
     calls_per_minute: CallsPerMinute = None,
+    timeout: _Timeout = None,
+    questions: Questions = None,
+    resources: Resources = None,
+    prompts: Prompts = None,
     drop_accounts: DropAccounts = False,
     data: Data = None,
     as_json: Json = False,
@@ -186,11 +209,11 @@ def set_(
     """
     settings = _given(url=url, auth=auth, transport=transport, protocol=protocol)
     oauth = _client(client_id, client_secret_env, scopes) | _options(params, issuer, assume_pkce, send_resource)
-    settings |= _given(oauth=oauth or None)
+    settings |= _given(oauth=oauth or None, questions=questions, resources=resources, prompts=prompts)
     needs_sync = bool(settings)
     settings |= _given(displayName=name, description=description, providerId=provider, category=category)
     settings |= _given(readOnly=read_only, reviewChanges=review, checkArguments=check_arguments)
-    settings |= _restrictions(groups, calls_per_minute, admins_only=admins_only)
+    settings |= _restrictions(groups, calls_per_minute, admins_only=admins_only) | _timeout(timeout)
     for field, tools in {"enabledTools": enabled, "disabledTools": disabled, "readOnlyTools": harmless}.items():
         settings |= {field: options.listed(tools) or None} if tools else {}
     if not settings:
@@ -275,6 +298,10 @@ def _restrictions(groups: list[str] | None, calls_per_minute: str | None, *, adm
     if calls_per_minute is not None:
         given["callsPerMinute"] = options.limit(calls_per_minute)
     return given
+
+
+def _timeout(given: str | None) -> dict[str, Any]:
+    return {} if given is None else {"timeoutSeconds": options.limit(given, "--timeout")}
 
 
 def _client(client_id: str | None, secret_variable: str | None, scopes: list[str] | None) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from toolbay_cli import options, terminal
 from toolbay_cli.options import Data, Json
 from toolbay_cli.target import open_target
 
-app = options.group("rules", "Allow and deny tools by name, risk, group, user and arguments.")
+app = options.group("rules", "Allow, deny or hold calls by tool, risk, group, user and arguments.")
 top = typer.Typer()
 
 _Number = Annotated[int, typer.Argument(min=1, help="As `toolbay rules` lists it.")]
@@ -45,7 +45,8 @@ def add(
     groups: Annotated[list[str] | None, _repeated("--group", "GROUP", "Only for this group.")] = None,
     users: Annotated[list[str] | None, _repeated("--user", "USER", "Only for this user.")] = None,
     arguments: Annotated[str | None, typer.Option(metavar="JSON", help="A schema that the arguments meet.")] = None,
-    reason: Annotated[str | None, typer.Option(help="Told to a caller whom it denies.")] = None,
+    approvers: Annotated[list[str] | None, _repeated("--approver", "GROUP", "May approve, as admins may.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Told to a caller whom it denies or holds.")] = None,
     at: Annotated[int | None, typer.Option(min=1, metavar="NUMBER", help="Its place. Left out, the last.")] = None,
     data: Data = None,
     as_json: Json = False,
@@ -54,9 +55,10 @@ def add(
 
     \b
     toolbay rules add deny --group contractors --risk write --risk delete
+    toolbay rules add approve --tool billing/refund --approver finance
     """
     fields = {"effect": effect, "tools": tools, "risk": risk, "groups": groups, "users": users, "reason": reason}
-    fields |= {} if arguments is None else {"arguments": _schema(arguments)}
+    fields |= {"approvers": approvers} | ({} if arguments is None else {"arguments": _schema(arguments)})
     rule = cast("RuleAnswer", {name: value for name, value in fields.items() if value is not None})
     _change(data, lambda rules: rules.insert(min(at - 1, len(rules)) if at else len(rules), rule), as_json=as_json)
 

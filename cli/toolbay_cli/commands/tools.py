@@ -1,7 +1,5 @@
-"""`search` and `call`."""
+"""`search`, `call`, `resources` and `prompts`."""
 
-import json
-import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,10 +7,11 @@ import typer
 
 from toolbay.client import Client
 from toolbay.domain import names
-from toolbay.domain.errors import BadRequest, NotFound
+from toolbay.domain.errors import NotFound
 from toolbay.domain.tools import Tool
-from toolbay_cli import terminal, waiting
-from toolbay_cli.options import AsUser, Data, Json, Ranking
+from toolbay_cli import following, terminal, waiting
+from toolbay_cli.arguments import read_arguments
+from toolbay_cli.options import AsUser, Data, Json, Key, Ranking, Wait
 from toolbay_cli.target import open_target
 
 if TYPE_CHECKING:
@@ -105,67 +104,70 @@ def call(
         list[str] | None, typer.Argument(help="NAME=VALUE pairs, one JSON object, or - to read one from the input.")
     ] = None,
     account: Annotated[str | None, typer.Option(help="An account's id or label, or '*' to read from all.")] = None,
+    wait: Wait = False,
     data: Data = None,
     user: AsUser = None,
     as_json: Json = False,
 ) -> None:
-    """Run a tool. The exit code is 1 if it is refused or fails.
+    """Run a tool. The exit code is 1 if it is refused, fails, or waits for a person.
 
     \b
     toolbay call notes/read_note title=Groceries --account home
     toolbay call notes/read_note '{"title": "Groceries"}'
+    toolbay call docs/resources/read uri=docs://handbook
+    toolbay call docs/prompts/get '{"name": "summarize", "arguments": {"topic": "leave"}}'
     """
     with open_target(data, user) as target:
-        answer = target.client.call(name, _read_arguments(target.client, name, arguments or []), account=account)
-        whole = target.client.full_result(answer["resultUrl"]) if "resultUrl" in answer and not as_json else answer
-    if as_json:
-        terminal.show_json(answer)
-    elif not answer["ok"]:
-        terminal.note(f"{answer['code']}: {answer['message']}")
-    elif whole["content"] or "structuredContent" not in whole:
-        terminal.say("\n".join(map(_block_text, whole["content"])))
-    else:
-        terminal.show_json(whole["structuredContent"])
-    raise typer.Exit(0 if answer["ok"] else 1)
+        client = target.client
+        given = read_arguments(arguments or [], lambda: _parameters(client, name))
+        answer = following.until_ended(target, client.call(name, given, account=account), waits_for_people=wait)
+        following.show(client, answer, as_json=as_json)
 
 
-def _read_arguments(client: Client, name: str, words: list[str]) -> dict[str, Any]:
-    if words == ["-"] or (len(words) == 1 and words[0].lstrip().startswith("{")):
-        try:
-            arguments = json.loads(sys.stdin.buffer.read() if words == ["-"] else words[0])
-        except (ValueError, RecursionError) as error:
-            raise BadRequest(f"The arguments are not valid JSON: {error}.") from None
-        if not isinstance(arguments, dict):
-            raise BadRequest("The arguments must be a JSON object.")
-        return arguments
-    if not all("=" in word for word in words):
-        raise BadRequest("Give the arguments as NAME=VALUE pairs, or as one JSON object.")
-    parameters = {}
+def _parameters(client: Client, name: str) -> dict[str, Any]:
     with suppress(NotFound):  # the call itself says more: the nearest names, or where to connect
-        parameters = Tool(dict(client.tool(name))).parameters if words else {}
-    pairs = (word.split("=", 1) for word in words)
-    return {parameter: _value(text, parameters.get(parameter)) for parameter, text in pairs}
+        return Tool(dict(client.tool(name))).parameters
+    return {}
 
 
-def _value(text: str, schema: object) -> object:
-    """`zip=01234` and `title=2024` stay text where the tool takes text."""
-    if not _takes_text(schema):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    return text
+@app.command()
+def resources(key: Key, data: Data = None, user: AsUser = None, as_json: Json = False) -> None:
+    """List a connector's resources and their templates. The tool CONNECTOR/resources/read reads one.
+
+    \b
+    toolbay resources docs
+    """
+    with open_target(data, user) as target:
+        found = {
+            "resources": [*target.client.resources(key)],
+            "resourceTemplates": [*target.client.resource_templates(key)],
+        }
+    if as_json:
+        terminal.show_json(found | {"nextCursor": None})
+        return
+    rows = [
+        (each.get("uri") or each["uriTemplate"], each["name"], each.get("description"))
+        for part in found.values()
+        for each in part
+    ]
+    terminal.show_table(
+        ("URI", "Name", "Description"), rows, empty="It has none that you may read. Is its `resources` on?"
+    )
 
 
-def _takes_text(schema: object) -> bool:
-    match schema:
-        case {"type": "string"}:
-            return True
-        case {"type": list(choices)} | {"anyOf": list(choices)} | {"oneOf": list(choices)}:
-            return any(choice == "string" or _takes_text(choice) for choice in choices)
-    return False
+@app.command()
+def prompts(key: Key, data: Data = None, user: AsUser = None, as_json: Json = False) -> None:
+    """List a connector's prompts. The tool CONNECTOR/prompts/get fetches one.
 
-
-def _block_text(block: dict[str, Any]) -> str:
-    match block:
-        case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}} | {"uri": str(text)}:
-            return text
-    return f"({block.get('mimeType') or block.get('type')}; --json has its data)"
+    \b
+    toolbay prompts docs
+    """
+    with open_target(data, user) as target:
+        found = list(target.client.prompts(key))
+    if as_json:
+        terminal.show_json({"prompts": found, "nextCursor": None})
+        return
+    rows = [(each["name"], [it["name"] for it in each["arguments"]], each.get("description")) for each in found]
+    terminal.show_table(
+        ("Prompt", "Arguments", "Description"), rows, empty="It has none that you may use. Is its `prompts` on?"
+    )

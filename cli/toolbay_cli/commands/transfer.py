@@ -15,7 +15,7 @@ from toolbay.client import Client
 from toolbay.domain import names
 from toolbay.domain.errors import BadRequest, NotFound
 from toolbay_cli import options, terminal
-from toolbay_cli.options import Data, DropAccounts
+from toolbay_cli.options import Data, DropAccounts, Prompts, Questions, Resources
 from toolbay_cli.target import open_target
 
 if TYPE_CHECKING:
@@ -33,6 +33,9 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan. Nothing is started or saved.")] = False,
     key: Annotated[str | None, typer.Option(help="The connector's key, for a file with one server.")] = None,
     shared: Annotated[bool, typer.Option("--shared", help="Let the whole project use the new accounts.")] = False,
+    resources: Resources = None,
+    prompts: Prompts = None,
+    questions: Questions = None,
     drop_accounts: DropAccounts = False,
     data: Data = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
@@ -47,7 +50,8 @@ def import_(
     toolbay import ~/.codex/config.toml
     toolbay import tools.json --key crm
     """
-    entries = _read(file, key, dry_run=dry_run)
+    switches = {"resources": resources, "prompts": prompts, "questions": questions}
+    entries = [_with_switches(each, switches) for each in _read(file, key, dry_run=dry_run)]
     if dry_run:
         plan = [_planned(entry) for entry in entries]
         rows = [(each["key"], each["kind"], [each["source"], *each["notes"]]) for each in plan]
@@ -86,6 +90,15 @@ def _read(file: Path, key: str | None, *, dry_run: bool) -> list["Entry"]:
     if len(entries) > 1:
         raise BadRequest(f"--key names one server, and {file} has {len(entries):,}.")
     return [replace(entries[0], name=key, key=key)]
+
+
+def _with_switches(entry: "Entry", switches: Mapping[str, bool | None]) -> "Entry":
+    from toolbay_cli.files.entries import LeftOut, Listed
+
+    if isinstance(server := entry.server, LeftOut) or isinstance(server.source, Listed):
+        return entry
+    given = {name: value for name, value in switches.items() if value is not None}
+    return replace(entry, server=replace(server, settings={**server.settings, **given}))
 
 
 def _planned(entry: "Entry") -> dict[str, Any]:

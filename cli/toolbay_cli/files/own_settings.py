@@ -13,7 +13,17 @@ from toolbay.domain.errors import BadRequest
 # Clients use these names too, so each reader takes them in its client's sense.
 _CLIENTS_OWN = ("url", "auth", "oauth", "transport")
 # These restrict nothing, and some clients mean another thing by them. A value that does not fit is only named.
-_DESCRIPTIVE = ("displayName", "description", "category", "providerId", "protocol")
+_DESCRIPTIVE = (
+    "displayName",
+    "description",
+    "category",
+    "providerId",
+    "protocol",
+    "timeoutSeconds",
+    "questions",
+    "resources",
+    "prompts",
+)
 _TYPES: dict[str, TypeAdapter[Any]] = {
     name: TypeAdapter(kind, config=ConfigDict(coerce_numbers_to_str=True))
     for name, kind in ConnectorSettings.__annotations__.items()

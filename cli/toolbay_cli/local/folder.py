@@ -14,6 +14,7 @@ from toolbay.settings import Settings
 from toolbay.storage.embedded.files import write_atomically
 from toolbay.storage.embedded.queues import SqliteQueues
 from toolbay.wiring import embedded_backend, make_gateway, master_key, open_database
+from toolbay_cli.local.call_threads import running_calls
 
 CREDENTIALS_FILE = "credentials.json"
 _URL_FILE = "url.txt"
@@ -56,6 +57,7 @@ def open_folder(path: Path, **defaults: object) -> Iterator[Folder]:
             raise ToolbayError(
                 f"Cannot use the data folder {path}: {error.strerror}. Name another with --data."
             ) from None
+        opened.enter_context(running_calls(gateway))
         yield Folder(path, gateway, SqliteQueues(database), *credentials)
 
 

@@ -1,4 +1,4 @@
-"""Turns an HTTP request into an API Gateway event for the real handler, and its answer back."""
+"""Turns an HTTP request into an API Gateway event for the real handler, or a message into an SQS event."""
 
 import re
 import time
@@ -10,6 +10,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from toolbay.domain.jobs import QueueName
 from toolbay.services.gateway import Gateway
 from toolbay.wiring import LocalContext
 
@@ -17,11 +18,17 @@ from toolbay.wiring import LocalContext
 FUNCTION_PATHS = {
     "search_tools": re.compile(r"/v1/mcp-connectors/tools/search/?"),
     "list_connectors": re.compile(r"/v1/mcp-connectors/?|/healthz|/icons/.*"),
-    "call_tool": re.compile(r"/v1/mcp-connectors/tools/call/?|/v1/results/.*"),
+    "call_tool": re.compile(r"/v1/mcp-connectors/tools/call/?|/v1/results/.*|/v1/calls(/.*)?"),
     "serve_mcp": re.compile(r"/mcp(/search|/agent)?/?"),
     "dashboard": re.compile(r"/|/dashboard(/.*)?"),
     "authorize": re.compile(r"/(oauth|oidc|\.well-known)/.*"),
     "manage": re.compile(r".*", re.DOTALL),
+}
+QUEUE_FUNCTIONS: dict[QueueName, str] = {
+    "refresh": "refresh_snapshot",
+    "build": "build_index",
+    "examples": "generate_examples",
+    "calls": "run_call",
 }
 _IMPORTED_AT_FIRST_USE = "toolbay.upstream.upstreams", "toolbay.upstream.oauth.sign_in", "toolbay.storage.vault"
 
@@ -40,7 +47,19 @@ def invoke(function: str, event: dict[str, Any], gateway: Gateway) -> Any:
     return _handler(function)(event, LocalContext(gateway))
 
 
-def load_before_threads(functions: Iterable[str] = FUNCTION_PATHS) -> None:
+def deliver(gateway: Gateway, queue: QueueName, message_id: str, body: str) -> bool:
+    """As SQS would. Says whether the job failed."""
+    record = {
+        "messageId": message_id,
+        "body": body,
+        "eventSource": "aws:sqs",
+        "attributes": {},
+        "messageAttributes": {},
+    }
+    return bool(invoke(QUEUE_FUNCTIONS[queue], {"Records": [record]}, gateway)["batchItemFailures"])
+
+
+def load_before_threads(functions: Iterable[str] = (*FUNCTION_PATHS, "run_call")) -> None:
     """Two threads that import one library by different paths can each be handed a half-made module."""
     for function in functions:
         _handler(function)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import httpx2
 
 from toolbay_cli.local.folder import Folder
-from toolbay_cli.local.router import Router
-from toolbay_cli.local.workers import deliver
+from toolbay_cli.local.router import Router, deliver
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,10 @@ from toolbay.services.calls.processes import end_outdated_processes
 from toolbay.services.gateway import Gateway
 from toolbay.storage.embedded.queues import LEASE_SECONDS, Message, SqliteQueues
 from toolbay.wiring import chat_model
-from toolbay_cli.local.router import invoke, load_before_threads
+from toolbay_cli.local.router import QUEUE_FUNCTIONS, deliver, invoke, load_before_threads
 from toolbay_cli.local.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
-
-FUNCTIONS: dict[QueueName, str] = {
-    "refresh": "refresh_snapshot",
-    "build": "build_index",
-    "examples": "generate_examples",
-}
 
 # Refreshes mostly wait for servers, and a silent one must hold up no other. Of the builders, one may be embedding.
 _AT_ONCE: dict[QueueName, int] = {"refresh": 64, "build": 2, "examples": 2}
@@ -79,17 +73,17 @@ class Workers:
             ]
         # A command that ends in a moment would pay for an answer of the model, and be gone before it came.
         asks_the_model = schedule and gateway.settings.llm_model
-        served = [queue for queue in FUNCTIONS if queue != "examples" or asks_the_model]
+        served = [queue for queue in _AT_ONCE if queue != "examples" or asks_the_model]
         self._duties += [_Duty(f"start {queue} jobs", partial(self._start_jobs, queue)) for queue in served]
-        self._pools = {queue: ThreadPool("worker") for queue in FUNCTIONS}
-        self._running: dict[QueueName, dict[Message, float]] = {queue: {} for queue in FUNCTIONS}  # and since when
+        self._pools = {queue: ThreadPool("worker") for queue in _AT_ONCE}
+        self._running: dict[QueueName, dict[Message, float]] = {queue: {} for queue in _AT_ONCE}  # and since when
         self._last_round = time.monotonic()
         self._wake = threading.Event()
         self._stopped = False
         self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
 
     def __enter__(self) -> Self:
-        load_before_threads(["schedule_refresh", *FUNCTIONS.values()])
+        load_before_threads(["schedule_refresh", *QUEUE_FUNCTIONS.values()])
         if self._gateway.settings.llm_model:
             chat_model(self._gateway.settings).close()  # for its imports, likewise
         sys.setswitchinterval(_TURN_SECONDS)
@@ -173,15 +167,3 @@ def _log_failure(what: str, error: BaseException) -> None:
         logger.warning("%s %s", what, error)
     else:
         logger.error(what, exc_info=error)
-
-
-def deliver(gateway: Gateway, queue: QueueName, message_id: str, body: str) -> bool:
-    """As SQS would. Says whether the job failed."""
-    record = {
-        "messageId": message_id,
-        "body": body,
-        "eventSource": "aws:sqs",
-        "attributes": {},
-        "messageAttributes": {},
-    }
-    return bool(invoke(FUNCTIONS[queue], {"Records": [record]}, gateway)["batchItemFailures"])

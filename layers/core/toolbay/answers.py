@@ -11,6 +11,7 @@ from toolbay.domain.errors import CallCode
 from toolbay.domain.keys import Role
 from toolbay.domain.publication import ExampleState, Method
 from toolbay.domain.rules import Effect, Risk
+from toolbay.domain.stored_calls import CallStatus
 from toolbay.domain.views import Status
 
 
@@ -93,7 +94,19 @@ class SearchAnswer(TypedDict):
 # Calls.
 
 
-class _Ended(TypedDict, total=False):
+class QuestionAnswer(TypedDict):
+    id: str
+    message: str
+    requestedSchema: dict[str, Any]
+
+
+class _Stored(TypedDict, total=False):
+    callId: str
+    status: CallStatus
+    url: str
+
+
+class _Ended(_Stored, total=False):
     accountLabel: str
     structuredContent: Any
     resultUrl: str
@@ -112,6 +125,50 @@ class Failed(_Ended):
     retryAfterSeconds: NotRequired[int]
     account: NotRequired[str]
     content: NotRequired[list[dict[str, Any]]]
+    question: NotRequired[QuestionAnswer]
+    progress: NotRequired[str]
+    user: NotRequired[str]
+    name: NotRequired[str]
+    arguments: NotRequired[dict[str, Any]]
+
+
+class Withheld(_Stored):
+    """Someone else's call has succeeded. Its result is for them alone."""
+
+    ok: Literal[True]
+    message: str
+
+
+class CallSummary(TypedDict):
+    callId: str
+    status: CallStatus
+    url: str
+    user: str
+    name: str
+    accountLabel: str
+    createdAt: Time
+    effect: Effect | None
+    reason: str | None
+    needsYou: bool
+
+
+class Calls(TypedDict):
+    calls: list[CallSummary]
+    nextCursor: str | None
+
+
+# Resources and prompts.
+
+
+class ResourcesAnswer(TypedDict):
+    resources: list[dict[str, Any]]
+    resourceTemplates: list[dict[str, Any]]
+    nextCursor: str | None
+
+
+class PromptsAnswer(TypedDict):
+    prompts: list[dict[str, Any]]
+    nextCursor: str | None
 
 
 # Connectors.
@@ -153,6 +210,10 @@ class ConnectorSettings(TypedDict, total=False):
     checkArguments: bool | None
     groups: Sequence[str] | None
     callsPerMinute: int | None
+    timeoutSeconds: int | None
+    questions: bool | None
+    resources: bool | None
+    prompts: bool | None
     oauth: Mapping[str, Any] | None
 
 
@@ -175,6 +236,10 @@ class ConnectorAnswer(TypedDict):
     checkArguments: bool
     groups: list[str] | None
     callsPerMinute: int | None
+    timeoutSeconds: int | None
+    questions: bool
+    resources: bool
+    prompts: bool
     oauth: OAuthAnswer | None
     status: Status
     sync: SyncAnswer
@@ -317,6 +382,7 @@ class ActivityAnswer(TypedDict):
     accountId: str | None
     outcome: str
     durationMs: int | None
+    callId: str | None
 
 
 class Activities(TypedDict):
@@ -336,6 +402,7 @@ class RuleAnswer(TypedDict):
     groups: NotRequired[Sequence[str]]
     users: NotRequired[Sequence[str]]
     arguments: NotRequired[Mapping[str, Any]]
+    approvers: NotRequired[Sequence[str]]
     reason: NotRequired[str]
 
 

@@ -15,6 +15,7 @@ from toolbay.answers import (
     AccountAnswer,
     AccountDetail,
     ActivityAnswer,
+    CallSummary,
     Change,
     ConnectorAnswer,
     ConnectorHit,
@@ -29,6 +30,7 @@ from toolbay.answers import (
     ListedConnector,
     OAuthAnswer,
     ProjectAnswer,
+    QuestionAnswer,
     RuleAnswer,
     RulesAnswer,
     SearchAnswer,
@@ -39,6 +41,7 @@ from toolbay.answers import (
     SyncAnswer,
     ToolHit,
     UserAnswer,
+    Withheld,
 )
 from toolbay.domain import errors, limits, names
 from toolbay.domain.connectors import Auth, Protocol, Transport
@@ -51,6 +54,7 @@ __all__ = [
     "AccountDetail",
     "ActivityAnswer",
     "Auth",
+    "CallSummary",
     "Change",
     "Client",
     "ConnectorAnswer",
@@ -67,6 +71,7 @@ __all__ = [
     "OAuthAnswer",
     "ProjectAnswer",
     "Protocol",
+    "QuestionAnswer",
     "Role",
     "RuleAnswer",
     "RulesAnswer",
@@ -79,6 +84,7 @@ __all__ = [
     "ToolHit",
     "Transport",
     "UserAnswer",
+    "Withheld",
 ]
 
 DEFAULT_URL = "http://127.0.0.1:8740"
@@ -149,12 +155,57 @@ class Client:
         return found[0]
 
     def call(
-        self, name: str, arguments: Mapping[str, Any] | None = None, *, account: str | None = None
+        self, name: str, arguments: Mapping[str, Any] | None = None, *, account: str | None = None, wait: float = 0
     ) -> Succeeded | Failed:
-        """A call that is refused, or that fails at its server, is an answer whose `ok` is false."""
+        """A call that is refused, or that fails at its server, is an answer whose `ok` is false.
+
+        So is one that has not ended, with the code PENDING. `wait` is how many more seconds to give it.
+        """
         key, _, tool_name = (name if "/" in name else self.tool(name)["name"]).partition("/")
         body = _given(connectionKey=key, toolName=tool_name, arguments=dict(arguments or {}), account=account)
-        return cast("Succeeded | Failed", self._ask("POST", f"{_CONNECTORS}/tools/call", body))
+        answer = self._ask("POST", f"{_CONNECTORS}/tools/call", body)
+        if "question" not in answer:
+            answer = self._wait(answer, wait)
+        return cast("Succeeded | Failed", answer)
+
+    def calls(self) -> Iterator[CallSummary]:
+        """The caller's unfinished calls, and those that await their decision."""
+        return self._pages("/v1/calls", "calls")
+
+    def stored_call(self, call_id: str, *, wait: float = 0) -> Succeeded | Failed | Withheld:
+        """Wait up to `wait` seconds, or `math.inf`, for the call to end or for its server to ask something new."""
+        return cast(
+            "Succeeded | Failed | Withheld", self._wait(self._ask("GET", f"/v1/calls/{_segment(call_id)}"), wait)
+        )
+
+    def decide_call(self, call_id: str, *, approve: bool) -> CallSummary:
+        return cast("CallSummary", self._ask("POST", f"/v1/calls/{_segment(call_id)}/decision", {"approve": approve}))
+
+    def answer_call(
+        self,
+        call_id: str,
+        action: Literal["accept", "decline", "cancel"],
+        content: Mapping[str, Any] | None = None,
+        *,
+        question_id: str | None = None,
+    ) -> CallSummary:
+        """With the `id` of the question that was shown, raises Conflict if another is open by now."""
+        body = _given(action=action, content=content and dict(content), questionId=question_id)
+        return cast("CallSummary", self._ask("POST", f"/v1/calls/{_segment(call_id)}/answer", body))
+
+    def cancel_call(self, call_id: str) -> None:
+        self._ask("DELETE", f"/v1/calls/{_segment(call_id)}")
+
+    def resources(self, key: str) -> Iterator[dict[str, Any]]:
+        """Read one with `call(f"{key}/resources/read", {"uri": uri})`."""
+        return self._pages(f"{_path(key)}/resources", "resources")
+
+    def resource_templates(self, key: str) -> Iterator[dict[str, Any]]:
+        return self._pages(f"{_path(key)}/resources", "resourceTemplates")
+
+    def prompts(self, key: str) -> Iterator[dict[str, Any]]:
+        """Fetch one with `call(f"{key}/prompts/get", {"name": name, "arguments": arguments})`."""
+        return self._pages(f"{_path(key)}/prompts", "prompts")
 
     def full_result(self, result_url: str) -> dict[str, Any]:
         """The MCP result behind an answer's `resultUrl`."""
@@ -350,6 +401,14 @@ class Client:
             time.sleep(pause)
             response = self.send(method, path, data, {}, query)
         return _read(response)
+
+    def _wait(self, answer: Any, seconds: float) -> Any:
+        deadline, known = time.monotonic() + seconds, (None, answer.get("question"))
+        while answer.get("code") == "PENDING" and answer.get("question") in known:
+            if (left := min(deadline - time.monotonic(), limits.WAIT_SECONDS)) <= 0:
+                break
+            answer = self._ask("GET", f"/v1/calls/{answer['callId']}", query={"wait": round(left, 3)})
+        return answer
 
     def _pages(self, path: str, field: str, **query: Any) -> Iterator[Any]:
         while True:

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 
+from toolbay.domain import limits
 from toolbay.domain.errors import ToolbayError
 from toolbay.domain.site import origin_of
 
@@ -19,6 +20,7 @@ class Settings(BaseModel, frozen=True):
     refresh_queue: str = ""
     build_queue: str = ""
     examples_queue: str = ""
+    call_queue: str = ""
     kms_key: str = ""
     event_bus: str = "default"
     data: Path | None = None
@@ -65,8 +67,8 @@ class Settings(BaseModel, frozen=True):
 
     @property
     def call_seconds(self) -> float:
-        """On AWS, a call must end while API Gateway still waits for it."""
-        return 25 if self.table else 300
+        """For a connector without `timeoutSeconds`."""
+        return limits.REQUEST_CALL_SECONDS if self.table else 300
 
     @field_validator("cors_origins", "app_schemes", mode="before")
     @classmethod

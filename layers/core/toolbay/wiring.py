@@ -63,7 +63,13 @@ def aws_backend(settings: Settings) -> Backend:
         table.DynamoTable(aws, settings.table or ""),
         blobs.S3Blobs(aws, settings.bucket),
         queues.SqsQueues(
-            aws, {"refresh": settings.refresh_queue, "build": settings.build_queue, "examples": settings.examples_queue}
+            aws,
+            {
+                "refresh": settings.refresh_queue,
+                "build": settings.build_queue,
+                "examples": settings.examples_queue,
+                "calls": settings.call_queue,
+            },
         ),
         data_keys.KmsDataKeys(aws, settings.kms_key),
         events.EventBridgeEvents(aws, settings.event_bus),

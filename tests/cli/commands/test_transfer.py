@@ -122,9 +122,15 @@ def test_a_catalog_that_is_refused_leaves_no_empty_connector(toolbay, file):
     assert list(toolbay("connectors").rows) == ["Connector", "a"]
 
 
-def test_a_server_that_offers_prompts_is_warned_of(toolbay, config):
-    with Upstream([tool("a")], prompts=True) as server:
-        assert "offers prompts" in toolbay("import", config(a={"url": server.url})).rows["a"]
+def test_a_server_that_offers_prompts_is_warned_of_until_they_are_turned_on(toolbay, config):
+    with Upstream([tool("a")], others={"prompts/list": {"prompts": [{"name": "greet"}]}}) as server:
+        file = config(a={"url": server.url})
+        assert "--prompts" in toolbay("import", file).rows["a"]
+        assert "offers" not in toolbay("import", file, "--prompts", "--questions").rows["a"]
+        toolbay("import", file)
+        connector = toolbay("connectors", "show", "a", "--json").json
+        assert [connector[name] for name in ("prompts", "questions", "resources")] == [True, True, False]
+        assert "greet" in toolbay("prompts", "a").rows
 
 
 def test_a_server_that_wants_a_sign_in_gets_a_link_to_connect(toolbay, config, crm):

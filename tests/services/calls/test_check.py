@@ -33,7 +33,7 @@ def test_a_prepared_call_can_be_stored_and_is_refused_once_what_it_names_has_cha
     admin.add_server("crm", server, auth="headers")
     account, _ = admin.add_account("crm", "work"), admin.add_account("crm", "home")
     site, codec = Site(SITE), TypeAdapter(PreparedCall)
-    prepared = prepare(bay.gateway, site, view(), view().connectors["crm"].default, Call("crm_a", {"n": 1}, 0))
+    prepared = prepare(bay.gateway, site, view(), view().connectors["crm"].default, Call("crm_a", {"n": 1}))
     stored = codec.validate_json(codec.dump_json(prepared))
 
     checked = check(bay.gateway, site, view(), stored)

@@ -120,7 +120,7 @@ def test_a_silent_server_times_out_and_delays_no_other(upstreams):
 
 
 def test_prompts_get_a_warning(upstreams):
-    with Upstream(prompts=True) as server:
+    with Upstream(others={"prompts/list": {"prompts": [{"name": "greet"}]}}) as server:
         (warning,) = upstreams.list_tools(known(server), 10).warnings
     assert "offers prompts, which the gateway does not carry" in warning
 

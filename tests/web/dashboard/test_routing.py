@@ -8,19 +8,34 @@ from starlette.responses import JSONResponse
 from tests.parts.gateway import CONNECTORS
 from tests.parts.upstream import text, tool
 from tests.web.dashboard.visitor import Visitor
+from toolbay.services.calls import defer
 from toolbay.web.dashboard.templating import address
 from toolbay_functions.dashboard.app import handler
 
 MARKUP = '"><b id="planted">&amp;</b></textarea>{{7*7}}'
 ROUTES = [route for route in handler.routes if route.needs_key]
 OPEN_TO_MEMBERS = re.compile(
-    r"/dashboard(/(search|clients|activity|sign-out|keys.*|tools/.*))?"
+    r"/dashboard(/(search|clients|activity|sign-out|keys.*|tools/.*|calls.*))?"
     r"|/dashboard/connectors/crm(/(add|oauth|token|errand.*|accounts/.+))?"
 )
 
 
+CALL_ID = "call_held"
+
+
 def paths(method):
-    return [each.path.format(key="crm", name="crm_create_deal") for each in ROUTES if each.method == method]
+    names = {"key": "crm", "name": "crm_create_deal", "callId": CALL_ID}
+    return [each.path.format(**names) for each in ROUTES if each.method == method]
+
+
+def hold_a_call(admin, arguments=None):
+    """Of the admin, under CALL_ID."""
+    rules = admin.get("/v1/project/rules").ok()["rules"]
+    admin.put("/v1/project/rules", {"rules": [{"effect": "confirm", "reason": MARKUP}]}).ok()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(defer, "new_id", lambda _: CALL_ID)
+        assert admin.call("crm/create_deal", arguments)["callId"] == CALL_ID
+    admin.put("/v1/project/rules", {"rules": rules}).ok()
 
 
 def token_of(visitor):
@@ -34,7 +49,9 @@ def log(admin):
 @pytest.fixture
 def connected(admin, crm):
     admin.put("/v1/project/rules", {"rules": [{"effect": "allow"}] * 2}).ok()
-    return admin.add_account("crm", "work", "secret-token")
+    account_id = admin.add_account("crm", "work", "secret-token")
+    hold_a_call(admin)
+    return account_id
 
 
 def test_nothing_answers_without_a_session(bay, connected):
@@ -108,13 +125,13 @@ def test_a_read_only_admin_changes_nothing_and_is_offered_no_change(admin, conne
     fields = {"csrf": token_of(visitor), "accountId": connected, "label": "x", "token": "x"}
     for path in paths("POST"):
         if not path.endswith(("sign-out", "cancel", "create_deal")):
-            assert visitor.send("POST", path, fields).status == 403, path
+            assert visitor.send("POST", path, fields).status == (404 if path.endswith("answer") else 403), path
     assert {each.button for path in paths("GET") for each in visitor.get(path).forms if each.button} == {"Sign out"}
 
 
 def test_another_projects_connector_does_not_exist(bay, connected):
     stranger = Visitor.of(bay.new_project())
-    assert {stranger.get(path).status for path in paths("GET") if "crm" in path} == {404}
+    assert {stranger.get(path).status for path in paths("GET") if "crm" in path or CALL_ID in path} == {404}
 
 
 @pytest.mark.parametrize("nonsense", ["", "\x00\n%é" * 400, "-1", "9" * 30], ids=["blank", "long", "minus", "huge"])
@@ -142,6 +159,7 @@ def test_markup_from_anyone_shows_as_text(admin, boss, crm):
     crm.results = {"create_deal": text(MARKUP, isError=True)}
     admin.refresh("crm")
     admin.call(f"crm/{MARKUP}")
+    hold_a_call(admin, {MARKUP: MARKUP})
     crm.fault = lambda request: refusal(request) if request.method == "tools/list" else None
     admin.refresh("crm")
     crm.fault = None

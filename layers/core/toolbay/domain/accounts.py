@@ -20,6 +20,11 @@ class Dialect:
     revision: str
     announces_changes: bool = False  # the server declared `tools.listChanged`
 
+    @property
+    def is_modern(self) -> bool:
+        """Whether its revision has no handshake, and no requests from the server."""
+        return self.revision >= "2026"
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
@@ -47,6 +52,8 @@ class Account:
     position: int = 0  # above those of its owner's earlier accounts on the connector
     connected_by: str | None = None  # the user whose login a shared account may hold; None if that is not known
     instructions: str | None = None  # the version of its server's; their text is in its `Sync`, which no view reads
+    resources: str | None = None  # digest of a snapshot of its resources and their templates
+    prompts: str | None = None  # likewise
 
     @property
     def seniority(self) -> tuple[int, str]:

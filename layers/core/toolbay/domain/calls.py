@@ -1,6 +1,7 @@
 """A tool call: as it was asked for, and once its names are resolved."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 
 from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.tools import JsonObject
@@ -10,11 +11,11 @@ from toolbay.domain.tools import JsonObject
 class Call:
     name: str  # the copy-paste or MCP name
     arguments: JsonObject
-    deadline: float  # by `time.monotonic`
     account: str | None = None  # an id, a label, or EVERY_ACCOUNT
     only_reads: bool = False
     account_is_an_argument: bool = False  # as when a tool is called by its own MCP name
     cancellation: Cancellation | None = None
+    began: float = field(default_factory=time.monotonic)
 
     @property
     def is_cancelled(self) -> bool:
@@ -33,3 +34,4 @@ class PreparedCall:
     arguments: JsonObject
     only_reads: bool
     on_every_account: bool
+    is_method: bool = False

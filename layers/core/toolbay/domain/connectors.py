@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
+from toolbay.domain import limits
+
 Auth = Literal["none", "headers", "oauth"]
 Kind = Literal["remote", "stdio", "search_only"]
 Transport = Literal["auto", "streamable_http", "sse"]
@@ -78,6 +80,12 @@ class Configuration:
         default=None, metadata=KEPT | {"description": "When given, only admins and members of these groups see it."}
     )
     calls_per_minute: int | None = field(default=None, metadata=KEPT | {"description": "A limit for each user."})
+    timeout_seconds: int | None = field(
+        default=None, metadata=KEPT | {"description": "How long a call may take. Over 25, calls run in a worker."}
+    )
+    questions: bool = field(default=False, metadata=KEPT | {"description": "Let its server ask the caller for input."})
+    resources: bool = field(default=False, metadata=KEPT | {"description": "Carry its server's resources."})
+    prompts: bool = field(default=False, metadata=KEPT | {"description": "Carry its server's prompts."})
     oauth: OAuthClient | None = None
 
 
@@ -119,6 +127,10 @@ class Connector(Configuration):
     def has_server(self) -> bool:
         """Whether its tools can be refreshed and called. Otherwise they are uploaded, and can only be found."""
         return self.kind != "search_only"
+
+    @property
+    def has_long_calls(self) -> bool:
+        return (self.timeout_seconds or 0) > limits.REQUEST_CALL_SECONDS
 
     @property
     def takes_credentials(self) -> bool:

@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import re
 from contextlib import suppress
 
 from toolbay.domain import limits
@@ -10,18 +9,13 @@ from toolbay.domain.budgets.indented_json import indented_json
 from toolbay.domain.budgets.similarity import MeteredMatcher
 from toolbay.domain.budgets.step_budget import OverBudget, StepBudget
 from toolbay.domain.changes import ToolChange
+from toolbay.domain.invisible import made_visible
 from toolbay.domain.tools import Tool
 
 _MOST_STEPS = 200_000
 _MOST_DIFF_CHARACTERS = 400 * limits.KIB
 
 _COMPACT = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False)
-_BEYOND_ASCII = re.compile(r"[^\n -~]")
-# What `isprintable` lets through and a font does not draw: Unicode's default-ignorable code points, then blank symbols.
-_BLANK = re.compile(
-    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef"
-    r"\u2800\ufffc\U00013441\U00013442\U00016fe4\U0001d159]"
-)
 
 
 def change_diff(change: ToolChange) -> str:
@@ -34,7 +28,7 @@ def tool_diff(before: Tool | None, after: Tool | None) -> str:
         old, new = _lines(before), _lines(after)
         # `unified_diff` takes no matcher of ours, so the same comparison is tried within the budget first.
         MeteredMatcher(StepBudget(_MOST_STEPS), old, new).get_matching_blocks()
-        diff = _made_visible("\n".join(difflib.unified_diff(old, new, "before", "after", lineterm="")))
+        diff = made_visible("\n".join(difflib.unified_diff(old, new, "before", "after", lineterm="")))
         if len(diff) <= _MOST_DIFF_CHARACTERS:
             return diff
     return _whole("+", after) if after else _whole("-", before)
@@ -55,10 +49,4 @@ def _whole(sign: str, tool: Tool | None) -> str:
     # DEL is the only invisible character of one byte, so its symbol stands for it in place of a six-character escape.
     text = text.replace("\N{SYMBOL FOR DELETE}", r"\u2421").replace("\x7f", "\N{SYMBOL FOR DELETE}")
     note = " (Too large to compare line by line. This is the whole tool.)"
-    return f"--- before\n+++ after\n@@ whole @@\n{note}\n{_made_visible(text)}"
-
-
-def _made_visible(text: str) -> str:
-    """Zero-width characters, tags and variation selectors reach a model, so a reviewer must be able to see them."""
-    invisible = (each for each in set(_BEYOND_ASCII.findall(text)) if not each.isprintable() or _BLANK.match(each))
-    return text.translate({ord(each): json.dumps(each)[1:-1] for each in invisible})
+    return f"--- before\n+++ after\n@@ whole @@\n{note}\n{made_visible(text)}"

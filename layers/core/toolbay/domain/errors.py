@@ -14,6 +14,10 @@ CallCode = Literal[
     "RATE_LIMITED",
     "TIMEOUT",
     "MCP_ERROR",
+    "PENDING",
+    "CANCELLED",
+    "EXPIRED",
+    "LOST",
 ]
 
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from toolbay.domain.ids import new_id
 
-QueueName = Literal["refresh", "build", "examples"]
+QueueName = Literal["refresh", "build", "examples", "calls"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class RefreshConnector:
 
 @dataclass(frozen=True, slots=True)
 class SweepProject:
-    """Queues the refreshes that are due, and clears away the accounts of deleted connectors."""
+    """Queues the refreshes that are due, clears away deleted connectors' accounts, and ends overdue calls."""
 
     queue: ClassVar[QueueName] = "refresh"
     project_id: str
@@ -78,6 +78,16 @@ class GenerateExamples:
     job: Literal["generate_examples"] = "generate_examples"
 
 
+@dataclass(frozen=True, slots=True)
+class AdvanceCall:
+    """Starts a stored call, or announces that it awaits approval."""
+
+    queue: ClassVar[QueueName] = "calls"
+    project_id: str
+    call_id: str
+    job: Literal["advance_call"] = "advance_call"
+
+
 RefreshJob = RefreshAccount | RefreshConnector | SweepProject | RevokeGrant
 BuildJob = BuildIndex | RepairIndex | EmbedTools
-Job = RefreshJob | BuildJob | GenerateExamples
+Job = RefreshJob | BuildJob | GenerateExamples | AdvanceCall

@@ -20,6 +20,14 @@ ITEMS_PER_LIST = 500  # of groups, users or patterns
 PATTERN_CHARACTERS = 600  # a key, a slash and a tool's name
 RULES_PER_PROJECT = 200
 RULES_BYTES = 256 * KIB
+RESOURCES_PER_LIST = 5_000  # also of templates, and of prompts
+URI_CHARACTERS = 8_192
+QUESTION_BYTES = 64 * KIB
+UNFINISHED_CALLS_PER_USER = 20
+
+REQUEST_CALL_SECONDS = 25  # a longer call could not end while API Gateway waits for it, and so goes to a worker
+WORKER_CALL_SECONDS = 840  # Lambda allows 900
+WAIT_SECONDS = 20  # for a stored call, in one request
 
 REQUEST_BYTES = 2 * MIB
 UNPACKED_REQUEST_BYTES = 32 * MIB

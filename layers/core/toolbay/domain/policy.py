@@ -58,6 +58,10 @@ class Policy:
         """Whether a rule or a narrowed key has a say."""
         return bool(self._rules or self._key_patterns)
 
+    @property
+    def may_ask_for_approval(self) -> bool:
+        return any(each.rule.approval for each in self._rules)
+
     def is_read_only(self, row: int) -> bool:
         return bool(self._tool_table.claims_read_only[row]) or self._tool_table.names[row] in self._marked_read_only
 
@@ -73,6 +77,20 @@ class Policy:
 
     def deciding_rule(self, row: int, meets: Callable[[JsonObject], bool] | None = None) -> NumberedRule | None:
         return rules.decide(self._rules, self._name(row), self.risk(row), meets) if self._rules else None
+
+    def method_rule(self, method: str, meets: Callable[[JsonObject], bool] | None = None) -> NumberedRule | None:
+        return rules.decide(self._rules, names.copy_paste_name(self._key, method), "read", meets)
+
+    def method_rules(self, method: str) -> list[NumberedRule]:
+        return list(rules.candidates(self._rules, names.copy_paste_name(self._key, method), "read"))
+
+    def key_reaches(self, name: str) -> bool:
+        return self._key_patterns is None or self._key_patterns.match(names.copy_paste_name(self._key, name))
+
+    def allows_method(self, method: str) -> bool:
+        """With some arguments. The lists of tools that are switched on and off do not apply."""
+        deciding = self.method_rule(method)
+        return self.key_reaches(method) and not (deciding and deciding.rule.effect == "deny")
 
     def candidate_rules(self, row: int) -> list[NumberedRule]:
         return list(rules.candidates(self._rules, self._name(row), self.risk(row)))

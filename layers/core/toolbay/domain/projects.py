@@ -46,3 +46,4 @@ class Activity:
     account_id: str | None = None
     outcome: str = "ok"
     duration_ms: int | None = None
+    call_id: str | None = None  # of a stored call

@@ -50,6 +50,14 @@ class KeptResult:
     restrictions: str | None = None  # with no tool, a digest of what was hidden from the caller, if anything was
 
 
+@dataclass(frozen=True, slots=True)
+class ResourceLink:
+    """The account whose result linked to a resource."""
+
+    connection_key: str
+    account_id: str
+
+
 def text_block(text: str) -> JsonObject:
     return {"type": "text", "text": text}
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from toolbay.domain.access import Access
+from toolbay.domain.approvals import Approval
 from toolbay.domain.patterns import Patterns
 from toolbay.domain.tools import JsonObject
 
-Effect = Literal["allow", "deny"]
+Effect = Literal["allow", "deny", "confirm", "approve"]
 Risk = Literal["read", "write", "delete"]
 
 
@@ -22,7 +23,14 @@ class Rule:
     groups: tuple[str, ...] | None = None
     users: tuple[str, ...] | None = None
     arguments: JsonObject | None = None
+    approvers: tuple[str, ...] | None = None  # groups
     reason: str | None = None
+
+    @property
+    def approval(self) -> Approval | None:
+        if self.effect == "allow" or self.effect == "deny":
+            return None
+        return Approval(self.effect, self.approvers or (), self.reason)
 
 
 class NumberedRule(NamedTuple):

@@ -20,6 +20,9 @@ class Site:
     def result(self, result_id: str) -> str:
         return f"{self.url}/v1/results/{result_id}"
 
+    def call(self, call_id: str) -> str:
+        return f"{self.url}/dashboard/calls/{call_id}"
+
     def oauth_callback(self, issuer_hash: str) -> str:
         """Each authorization server has its own, so that one cannot pass off another's code as its own."""
         return f"{self.url}/dashboard/oauth/{issuer_hash}/callback"

@@ -4,12 +4,14 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, cast
 
 from toolbay.domain import names
 from toolbay.domain.access import Access, Distinctions
 from toolbay.domain.accounts import Account, default_account
 from toolbay.domain.connectors import Connector
+from toolbay.domain.methods import Method, methods_of
 from toolbay.domain.patterns import Patterns
 from toolbay.domain.policy import Policy, Refusal
 from toolbay.domain.projects import Project
@@ -79,6 +81,14 @@ class ConnectorView:
         """Those whose first tools have not reached the index yet."""
         return [account for account in self.active_accounts if not (account.failed or self.tools_of(account))]
 
+    def method_named(self, name: str) -> Method | None:
+        """By its copy-paste name, whatever the rules say of it."""
+        method = methods_of(self.connector).get(name.partition("/")[2])
+        return method if method and self.policy.key_reaches(method.name) else None
+
+    def carries(self, method: Method) -> bool:
+        return method.name in methods_of(self.connector) and self.policy.allows_method(method.name)
+
     def tools_of(self, account: Account) -> AccountTools | None:
         return next((listed for listed in self.account_tools if listed.account.id == account.id), None)
 
@@ -98,6 +108,13 @@ class View:
     def shared(self) -> "View":
         """The view of someone with the same access, and no account or default of their own."""
         return self.base or self
+
+    @property
+    def has_calls_that_wait(self) -> bool:
+        return any(
+            each.connector.questions or each.connector.has_long_calls or each.policy.may_ask_for_approval
+            for each in self.shared.connectors.values()
+        )
 
     def in_namespace(self, namespace: str | None) -> list[ConnectorView]:
         """A value that is both a connection key and a provider id means the connector."""
@@ -147,6 +164,13 @@ class View:
         rows = (self.row_named(each, each.rows, name) for each in self.named_by(name))
         return next((row for row in rows if row is not None), None)
 
+    def owner_of_name(self, name: str) -> ConnectorView | None:
+        """The connector on which the caller may run the tool or method of that copy-paste name."""
+        owner = self.connectors.get(names.key_part(name))
+        if owner and (method := owner.method_named(name)):
+            return owner if owner.carries(method) and owner.active_accounts else None
+        return None if self.find(name) is None else owner
+
     def named_by(self, name: str) -> Iterator[ConnectorView]:
         """The connectors that a copy-paste or MCP name can belong to."""
         part = names.key_part(name)
@@ -189,8 +213,8 @@ def _reach(patterns: Patterns, connector: Connector, tool_table: ToolTable) -> b
     """A narrowed key has the connectors that it names, and those of which it has a tool."""
     key = connector.key
     rows = tool_table.span(key, connector.generation) if patterns.may_match_tools_of(key) else ()
-    tools = (names.copy_paste_name(key, tool_table.names[row]) for row in rows)
-    return patterns.name_connector(key) or any(map(patterns.match, tools))
+    tools = chain(methods_of(connector), (tool_table.names[row] for row in rows))
+    return patterns.name_connector(key) or any(patterns.match(names.copy_paste_name(key, each)) for each in tools)
 
 
 def with_own_accounts(shared: View, user: OwnAccounts) -> View:

@@ -20,8 +20,9 @@ def entry(
     account_id: str | None = None,
     outcome: str = "ok",
     duration_ms: int | None = None,
+    call_id: str | None = None,
 ) -> list[Put]:
-    """The writes that log an action. It is stored twice, so that a member's own log is read without the others'."""
+    """The writes that log an action."""
     activity = Activity(
         id=new_id(),
         at=time.time(),
@@ -34,7 +35,13 @@ def entry(
         account_id=account_id,
         outcome=outcome,
         duration_ms=duration_ms,
+        call_id=call_id,
     )
-    layout = Layout(caller.project_id)
-    shelves = layout.activity(), layout.activity(caller.user)
+    return writes_of(caller.project_id, activity)
+
+
+def writes_of(project_id: str, activity: Activity) -> list[Put]:
+    """It is stored twice, so that a member's own log is read without the others'."""
+    layout = Layout(project_id)
+    shelves = layout.activity(), layout.activity(activity.user)
     return [shelf[activity.id].put(activity, expires_at=activity.at + _KEPT_SECONDS) for shelf in shelves]

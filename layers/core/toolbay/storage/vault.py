@@ -31,17 +31,25 @@ class Vault:
         self._unwrap = lru_cache(maxsize=1024)(self._unwrap_uncached)  # so that a warm call makes no request to KMS
 
     def seal(self, secret: str, binding: Binding) -> str:
-        key, wrapped = self._data_keys.generate(asdict(binding))
-        nonce = os.urandom(12)
-        ciphertext = AESGCM(key).encrypt(nonce, secret.encode(), _associated_data(binding))
-        return ".".join([str(SEAL_FORMAT), *(b64encode(part).decode() for part in (wrapped, nonce, ciphertext))])
+        key, ciphertext = self.seal_apart(secret.encode(), binding)
+        return f"{key}.{b64encode(ciphertext).decode()}"
 
     def open(self, sealed: str, binding: Binding) -> str:
-        seal_format, *parts = sealed.split(".")
-        if int(seal_format) > SEAL_FORMAT:
-            raise NewerFormat("A sealed credential", int(seal_format), SEAL_FORMAT)
-        wrapped, nonce, ciphertext = map(b64decode, parts)
-        return AESGCM(self._unwrap(wrapped, binding)).decrypt(nonce, ciphertext, _associated_data(binding)).decode()
+        _check_format(sealed)
+        key, _, ciphertext = sealed.rpartition(".")
+        return self.open_apart(key, b64decode(ciphertext), binding).decode()
+
+    def seal_apart(self, secret: bytes, binding: Binding) -> tuple[str, bytes]:
+        """The wrapped key and the ciphertext, to be stored in two places."""
+        key, wrapped = self._data_keys.generate(asdict(binding))
+        nonce = os.urandom(12)
+        ciphertext = AESGCM(key).encrypt(nonce, secret, _associated_data(binding))
+        return ".".join([str(SEAL_FORMAT), *(b64encode(part).decode() for part in (wrapped, nonce))]), ciphertext
+
+    def open_apart(self, key: str, ciphertext: bytes, binding: Binding) -> bytes:
+        _check_format(key)
+        wrapped, nonce = map(b64decode, key.split(".")[1:])
+        return AESGCM(self._unwrap(wrapped, binding)).decrypt(nonce, ciphertext, _associated_data(binding))
 
     def try_open(self, sealed: str, binding: Binding) -> str | None:
         """None if it is damaged, or was sealed under another key. An outage or a newer format still raises."""
@@ -54,6 +62,11 @@ class Vault:
 
     def _unwrap_uncached(self, wrapped: bytes, binding: Binding) -> bytes:
         return self._data_keys.unwrap(wrapped, asdict(binding))
+
+
+def _check_format(sealed: str) -> None:
+    if (found := int(sealed.partition(".")[0])) > SEAL_FORMAT:
+        raise NewerFormat("A sealed credential", found, SEAL_FORMAT)
 
 
 def _associated_data(binding: Binding) -> bytes:

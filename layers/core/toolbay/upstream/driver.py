@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 from toolbay.domain.cancellation import Cancellation
+from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.upstream.errors import UpstreamError
-from toolbay.upstream.targets import Listing, Target
+from toolbay.upstream.targets import Dialogue, Listing, Target
 
 
 class Driver(Protocol):
@@ -17,9 +18,18 @@ class Driver(Protocol):
         """A `timeout` is in seconds, and covers all that a method does. None leaves it to the driver."""
 
     def call_tool(
-        self, target: Target, tool: Tool, arguments: JsonObject, timeout: float, cancellation: Cancellation | None
-    ) -> ToolResult:
-        """When it is cancelled or times out, it returns at once, and the server is told to stop."""
+        self,
+        target: Target,
+        tool: Tool,
+        arguments: JsonObject,
+        timeout: float,
+        cancellation: Cancellation | None,
+        dialogue: Dialogue,
+    ) -> ToolResult | Exchange:
+        """When it is cancelled or times out, it returns at once, and the server is told to stop.
+
+        An `Exchange` has questions, whose answers the server wants in another request.
+        """
 
     def disconnect(self, identity: str) -> None:
         """End an account's connection or process once its calls have finished. A process waits only a few seconds."""
@@ -35,7 +45,13 @@ class NoServer:
         raise UpstreamError(self.reason)
 
     def call_tool(
-        self, target: Target, tool: Tool, arguments: JsonObject, timeout: float, cancellation: Cancellation | None
+        self,
+        target: Target,
+        tool: Tool,
+        arguments: JsonObject,
+        timeout: float,
+        cancellation: Cancellation | None,
+        dialogue: Dialogue,
     ) -> NoReturn:
         raise UpstreamError(self.reason)
 

@@ -19,6 +19,10 @@ class TimedOut(UpstreamError):
     """The answer did not come in time."""
 
 
+class InvalidParams(UpstreamError):
+    """The server has no such resource or prompt, or refuses its arguments."""
+
+
 class CredentialRejected(UpstreamError):
     """The server answered 401."""
 

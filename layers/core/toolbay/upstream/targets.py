@@ -1,11 +1,15 @@
 """What the services hand to the MCP client, and what they get back."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from toolbay.domain.accounts import Dialect
 from toolbay.domain.connectors import Connector
+from toolbay.domain.questions import Exchange
+from toolbay.domain.resources import Listed
+from toolbay.domain.tools import JsonObject
 
 
 class SessionStore(Protocol):
@@ -48,9 +52,31 @@ class Target:
     lists_in_session: bool = False  # ask the session of the account's calls for its tools, and not a new one
 
 
+class Listener(Protocol):
+    """Hears what a server sends during one call. It is called on the event loop, and must not block."""
+
+    def ask(self, question: JsonObject, *, on_shared_stream: bool) -> Future[JsonObject]:
+        """The future is cancelled when the server stops waiting. A shared stream does not say which call asks."""
+
+    def progress(self, message: str) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    """What a stored call adds to its request."""
+
+    listener: Listener | None = None
+    answered: Exchange | None = None  # with which the server's last answer asked to be called again
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     tools: list[object]  # as the server sent them, unvalidated
     dialect: Dialect
     warnings: list[str]
     instructions: str | None = None  # None if a stored session was asked, so that there was no handshake
+    # Valid entries, of the lists that the connector carries. One that the server failed to give is left out.
+    others: Mapping[Listed, list[JsonObject]] = field(default_factory=dict)
+
+
+NO_DIALOGUE = Dialogue()

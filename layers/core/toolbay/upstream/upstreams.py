@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.connectors import Kind
+from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.upstream.bulkhead import Bulkhead
@@ -12,7 +13,7 @@ from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp.drivers import RemoteDriver, StdioDriver
 from toolbay.upstream.net.guard import Guard
 from toolbay.upstream.net.network import Network
-from toolbay.upstream.targets import Listing, Target
+from toolbay.upstream.targets import NO_DIALOGUE, Dialogue, Listing, Target
 
 _NO_COMMANDS = NoServer("This gateway does not start commands. Only one on your own machine does.")
 
@@ -39,11 +40,13 @@ class Upstreams:
         arguments: JsonObject,
         timeout: float,
         cancellation: Cancellation | None = None,
-    ) -> ToolResult:
+        dialogue: Dialogue = NO_DIALOGUE,
+    ) -> ToolResult | Exchange:
         with self._bulkhead.admit(target.connector.generation):
             if cancellation and cancellation.is_cancelled:
                 raise UpstreamError("The call was cancelled before it was sent.")
-            return self._drivers[target.connector.kind].call_tool(target, tool, arguments, timeout, cancellation)
+            driver = self._drivers[target.connector.kind]
+            return driver.call_tool(target, tool, arguments, timeout, cancellation, dialogue)
 
     def end_outdated_processes(self, current_target: Callable[[str], Target | None]) -> None:
         """`current_target` gives an identity's target as it is stored now, or None if the account is gone."""

@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import time
 import zlib
 from base64 import b64decode
 from contextlib import suppress
@@ -41,10 +40,6 @@ class Visit:
             return Site(url)
         host = self.header("host") or self.event["requestContext"]["domainName"]
         return Site(f"{self.header('x-forwarded-proto') or 'https'}://{host}")
-
-    def call_deadline(self) -> float:
-        """When a tool call that begins now must have ended."""
-        return time.monotonic() + self.gateway.settings.call_seconds
 
     def query(self) -> dict[str, str]:
         """From the raw string, as the parsed one cannot tell a comma in the text from a repeated parameter."""
@@ -87,6 +82,7 @@ class Visit:
 @dataclass(frozen=True, slots=True)
 class Request(Visit):
     caller: Caller
+    resumes: str | None = None  # the stored call that an MCP client has come back to, in place of making it again
 
 
 def json_object(text: str | bytes, what: str, **options: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from itertools import islice
 from toolbay.domain import names
 from toolbay.domain.access import Access
 from toolbay.domain.keys import Caller
+from toolbay.domain.methods import methods_of
 from toolbay.domain.policy import Refusal
 from toolbay.domain.rules import Effect, NumberedRule
 from toolbay.domain.tool_table import Rows
@@ -16,7 +17,12 @@ from toolbay.services.identity import authentication
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import Page
 
-_VERBS: dict[Effect, str] = {"allow": "allows", "deny": "denies"}
+_VERBS: dict[Effect, str] = {
+    "allow": "allows it",
+    "deny": "denies it",
+    "confirm": "has them confirm it",
+    "approve": "has another person approve it",
+}
 _REFUSALS = {
     Refusal.SWITCHED_OFF: "It is switched off, by its connector's disabledTools or enabledTools.",
     Refusal.HELD: "It changed on its server, and its connector's reviewChanges holds it until an admin approves it.",
@@ -52,6 +58,8 @@ def explain(person: Person, name: str) -> Explanation:
     """`name` is a copy-paste or MCP name."""
     view = person.view
     for owner in view.named_by(name):
+        if method := owner.method_named(name):
+            return _explain_method(person, owner, method.name)
         rows = (view.row_named(owner, each, name) for each in _lists_of(view, owner))
         if (row := next((row for row in rows if row is not None), None)) is not None:
             return _explain(person, owner, row)
@@ -66,12 +74,12 @@ def explain_all(person: Person, query: str, start: int, limit: int) -> Page[Expl
     """Every tool whose copy-paste name holds `query`, in order of name."""
     view, query = person.view, query.strip().casefold()
     found = (
-        (owner, row)
+        name
         for key, owner in view.connectors.items()
-        for name, row in sorted(_rows_by_name(view, owner).items())
-        if query in names.copy_paste_name(key, name).casefold()
+        for tool_name in sorted({*_tool_names(view, owner), *methods_of(owner.connector)})
+        if query in (name := names.copy_paste_name(key, tool_name)).casefold()
     )
-    page = [_explain(person, owner, row) for owner, row in islice(found, start, start + limit + 1)]
+    page = [explain(person, name) for name in islice(found, start, start + limit + 1)]
     return Page(page[:limit], str(start + limit) if len(page) > limit else None)
 
 
@@ -80,8 +88,8 @@ def _lists_of(view: View, owner: ConnectorView) -> list[Rows]:
     return [owner.rows, *(each.rows for each in owner.account_tools), view.latest_rows(owner)]
 
 
-def _rows_by_name(view: View, owner: ConnectorView) -> dict[str, int]:
-    return {view.tool_table.names[row]: row for rows in reversed(_lists_of(view, owner)) for row in rows}
+def _tool_names(view: View, owner: ConnectorView) -> set[str]:
+    return {view.tool_table.names[row] for rows in _lists_of(view, owner) for row in rows}
 
 
 def _explain(person: Person, owner: ConnectorView, row: int) -> Explanation:
@@ -95,6 +103,17 @@ def _explain(person: Person, owner: ConnectorView, row: int) -> Explanation:
     reason = _in_words(owner.policy.candidate_rules(row))
     if refusal is None and (cause := _why_hidden(person.access._replace(is_admin=False), owner)):
         reason += f" That holds only for their admin key, and not for their MCP clients or other keys: {cause}"
+    return _by_rule(name, deciding, reason)
+
+
+def _explain_method(person: Person, owner: ConnectorView, method: str) -> Explanation:
+    name, deciding = names.copy_paste_name(owner.connector.key, method), owner.policy.method_rule(method)
+    if cause := _why_hidden(person.access, owner):
+        return Explanation(name, "deny", cause)
+    return _by_rule(name, deciding, _in_words(owner.policy.method_rules(method)))
+
+
+def _by_rule(name: str, deciding: NumberedRule | None, reason: str) -> Explanation:
     return (
         Explanation(name, deciding.rule.effect, reason, deciding.number)
         if deciding
@@ -127,7 +146,7 @@ def _in_words(rules: list[NumberedRule]) -> str:
     sentences = []
     for number, rule, _ in rules:
         condition = "" if rule.arguments is None else " if the arguments meet its schema"
-        sentence = f"rule {number} {_VERBS[rule.effect]} it{condition}"
+        sentence = f"rule {number} {_VERBS[rule.effect]}{condition}"
         sentences.append(f"{sentence}: “{rule.reason}”" if rule.reason else f"{sentence}.")
     if not rules or rules[-1].rule.arguments is not None:
         sentences.append("no rule applies, so it is allowed.")

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from toolbay.domain import names
 from toolbay.domain.keys import Caller
+from toolbay.domain.methods import methods_of
 from toolbay.domain.patterns import Patterns
 from toolbay.domain.rules import NumberedRule, Risk, Rule, numbered
 from toolbay.domain.site import server_address
@@ -37,17 +38,32 @@ def report_on(gateway: Gateway, caller: Caller, rules: Sequence[Rule]) -> RuleRe
             (names.copy_paste_name(key, view.tool_table.names[row]), owner.policy.risk(row))
             for row in view.tool_table.span(key, owner.connector.generation)
         ]
+        + [(names.copy_paste_name(key, method), "read") for method in methods_of(owner.connector)]
         for key, owner in view.connectors.items()
     }
-    named = {group for rule in rules for group in rule.groups or ()}
+    named = {group for rule in rules for group in _groups_in(rule)}
     groups = _groups_with_members(gateway, caller.project_id, named)
     warnings = [
         *_unmatched_patterns(rules, tools),
         *_misspelt_names(rules, groups),
         *_unchecked_formats(rules),
+        *_approvers_kept_out(rules, view, tools),
         *_shared_urls(view),
     ]
     return RuleReport([_count(each, tools) for each in numbered(rules)], warnings, named - groups)
+
+
+def _groups_in(rule: Rule) -> tuple[str, ...]:
+    return *(rule.groups or ()), *(rule.approvers or ())
+
+
+def _approvers_kept_out(rules: Sequence[Rule], view: View, tools: _Tools) -> Iterator[str]:
+    for each in numbered(rules):
+        for key, owner in view.connectors.items() if each.rule.approvers else ():
+            audience = owner.connector.groups
+            outside = [group for group in each.rule.approvers or () if audience is not None and group not in audience]
+            if outside and _count(each, {key: tools[key]}):
+                yield f"In rule {each.number}, {outside[0]!r} is no group of {key}. Only those who see it can approve."
 
 
 def _groups_with_members(gateway: Gateway, project_id: str, wanted: set[str]) -> set[str]:
@@ -63,7 +79,7 @@ def _groups_with_members(gateway: Gateway, project_id: str, wanted: set[str]) ->
 def _misspelt_names(rules: Sequence[Rule], groups: set[str]) -> Iterator[str]:
     spellings = {group.casefold(): group for group in groups}
     for number, rule in enumerate(rules, start=1):
-        for group in rule.groups or ():
+        for group in _groups_in(rule):
             if group not in groups and (near := spellings.get(group.casefold())):
                 yield f"In rule {number}, nobody is in {group!r}. There is a group {near!r}, and letter case counts."
         for user in rule.users or ():

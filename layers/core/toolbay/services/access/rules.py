@@ -58,6 +58,8 @@ def _check(rules: Sequence[Rule]) -> None:
         raise BadRequest(f"A project may have at most {limits.RULES_PER_PROJECT} rules.")
     size = 0
     for position, rule in enumerate(rules):
+        if rule.approvers and rule.effect != "approve":
+            raise BadRequest(f"rules[{position}].approvers belongs with the effect approve. Set that, or leave it out.")
         place = f"rules[{position}].arguments"
         if rule.arguments and is_deeper_than(rule.arguments, _SCHEMA_DEPTH):
             raise BadRequest(f"{place} is nested more than {_SCHEMA_DEPTH} deep.")

@@ -58,6 +58,6 @@ def _shown_to(gateway: Gateway, caller: Caller) -> Callable[[Activity], bool]:
         if patterns is None or (caller.key and entry.key_id == caller.key.id):
             return True
         name = entry.connection_key and names.copy_paste_name(entry.connection_key, entry.subject or "")
-        return entry.action == "tool.call" and name is not None and patterns.match(name)
+        return entry.action.startswith(("tool.call", "call.")) and name is not None and patterns.match(name)
 
     return is_shown

@@ -4,8 +4,10 @@ import time
 from contextlib import suppress
 
 from toolbay.domain.cancellation import Cancellation
-from toolbay.domain.errors import CallError, Unavailable
+from toolbay.domain.connectors import Connector
+from toolbay.domain.errors import CallCode, CallError, Unavailable
 from toolbay.domain.keys import Caller
+from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult
 from toolbay.domain.site import Site
 from toolbay.services.calls import resolve
@@ -13,17 +15,30 @@ from toolbay.services.calls.check import CheckedCall
 from toolbay.services.connectors import accounts
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh import rechecks
-from toolbay.upstream.errors import CredentialRejected, SignInDead, TimedOut, UpstreamError
+from toolbay.upstream.errors import CredentialRejected, InvalidParams, SignInDead, TimedOut, UpstreamError
+from toolbay.upstream.targets import NO_DIALOGUE, Dialogue
+
+_CODES: dict[type[UpstreamError], CallCode] = {TimedOut: "TIMEOUT", InvalidParams: "INVALID_ARGUMENTS"}
+
+
+def seconds_for(gateway: Gateway, connector: Connector) -> float:
+    return connector.timeout_seconds or gateway.settings.call_seconds
 
 
 def execute(
-    gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, deadline: float, cancellation: Cancellation | None
-) -> ToolResult:
+    gateway: Gateway,
+    caller: Caller,
+    site: Site,
+    call: CheckedCall,
+    deadline: float,
+    cancellation: Cancellation | None,
+    dialogue: Dialogue = NO_DIALOGUE,
+) -> ToolResult | Exchange:
     project_id, account = caller.project_id, call.account
     target = rechecks.watched_target(gateway, project_id, call.connector, account)
     try:
         result = gateway.upstreams.call_tool(
-            target, call.tool, call.arguments, deadline - time.monotonic(), cancellation
+            target, call.tool, call.arguments, deadline - time.monotonic(), cancellation, dialogue
         )
     except SignInDead:
         accounts.deactivate(gateway, project_id, account)
@@ -34,10 +49,10 @@ def execute(
         raise resolve.needs_sign_in(site, account, "was turned away by its server (401)", str(error)) from None
     except UpstreamError as error:
         message = str(error) if caller.is_admin else error.for_members
-        raise CallError("TIMEOUT" if isinstance(error, TimedOut) else "MCP_ERROR", message, error.retry_after) from None
+        raise CallError(_CODES.get(type(error), "MCP_ERROR"), message, error.retry_after) from None
     with suppress(Unavailable):  # the tool has run, so its answer must still reach the caller
         if account.failed:
             accounts.clear_refusal(gateway, project_id, account)
-        if result.may_have_changed_tools and not result.is_error:
+        if isinstance(result, ToolResult) and result.may_have_changed_tools and not result.is_error:
             rechecks.guess(gateway, project_id, account, call.tool.name)
     return result

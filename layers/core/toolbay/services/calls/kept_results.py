@@ -15,6 +15,7 @@ from toolbay.services.calls.run import CallAnswer
 from toolbay.services.catalog.views import view_of
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Put
 
 _NO_SUCH_RESULT = "You have no stored result with that id. Results are kept for a day."
 
@@ -28,28 +29,34 @@ def as_json(result: ToolResult) -> bytes:
 
 def store(gateway: Gateway, caller: Caller, data: bytes, source: CallAnswer | None) -> str:
     """Return its id. One of the gateway's own tools has no `source`."""
+    if source and source.kept_as:
+        return source.kept_as
     result_id = new_id()
     if source:
         connector = source.connector
         kept = KeptResult(caller.user, names.copy_paste_name(connector.key, source.tool_name), connector.generation)
     else:
         kept = KeptResult(caller.user, restrictions=_restrictions(gateway, caller))
-    gateway.backend.blobs.put(_blob_name(caller, result_id), data)
-    record = Layout(caller.project_id).results[result_id]
-    gateway.records.commit(record.put(kept, expires_at=time.time() + RESULT_SECONDS))
+    gateway.records.commit(put(gateway, caller.project_id, result_id, data, kept))
     return result_id
+
+
+def put(gateway: Gateway, project_id: str, result_id: str, data: bytes, kept: KeptResult) -> Put:
+    """Store the blob, and return the write that lets it be read."""
+    gateway.backend.blobs.put(_blob_name(project_id, result_id), data)
+    return Layout(project_id).results[result_id].put(kept, expires_at=time.time() + RESULT_SECONDS)
 
 
 def fetch(gateway: Gateway, caller: Caller, result_id: str) -> str | bytes:
     """A short-lived link where the back end has them, as Lambda could not send so much. Otherwise the result."""
     _check_access(gateway, caller, result_id)
-    return gateway.backend.blobs.link(_blob_name(caller, result_id)) or _read(gateway, caller, result_id)
+    return gateway.backend.blobs.link(_blob_name(caller.project_id, result_id)) or _read(gateway, caller, result_id)
 
 
 def load(gateway: Gateway, caller: Caller, result_id: str) -> ToolResult:
     _check_access(gateway, caller, result_id)
     fields = from_json(_read(gateway, caller, result_id))
-    return ToolResult(fields["content"], fields.get("structuredContent"))
+    return ToolResult(fields["content"], fields.get("structuredContent"), fields["isError"], fields.get("_meta"))
 
 
 def _check_access(gateway: Gateway, caller: Caller, result_id: str) -> None:
@@ -57,9 +64,8 @@ def _check_access(gateway: Gateway, caller: Caller, result_id: str) -> None:
     if kept is None or kept.user != caller.user:
         raise NotFound(_NO_SUCH_RESULT)
     if kept.tool is not None:
-        view = view_of(gateway, caller)
-        row = view.find(kept.tool)
-        if row is None or view.owner_of(row).connector.generation != kept.generation:
+        owner = view_of(gateway, caller).owner_of_name(kept.tool)
+        if owner is None or owner.connector.generation != kept.generation:
             raise NotFound("That result is from a tool that this key cannot run now, so it cannot read it.")
     elif (restrictions := _restrictions(gateway, caller)) and restrictions != kept.restrictions:
         raise NotFound(_NO_SUCH_RESULT)
@@ -73,10 +79,11 @@ def _restrictions(gateway: Gateway, caller: Caller) -> str | None:
 
 
 def _read(gateway: Gateway, caller: Caller, result_id: str) -> bytes:
-    if (data := gateway.backend.blobs.get(_blob_name(caller, result_id))) is None:
+    if (data := gateway.backend.blobs.get(_blob_name(caller.project_id, result_id))) is None:
         raise NotFound(_NO_SUCH_RESULT)
     return data
 
 
-def _blob_name(caller: Caller, result_id: str) -> str:
-    return f"{results_folder(caller.project_id)}{result_id}.json"
+def _blob_name(project_id: str, result_id: str) -> str:
+    """It begins with the time, by which old ones are found."""
+    return f"{results_folder(project_id)}{result_id}.json"

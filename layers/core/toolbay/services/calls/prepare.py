@@ -6,9 +6,10 @@ from toolbay.domain.accounts import EVERY_ACCOUNT, Account
 from toolbay.domain.calls import Call, PreparedCall
 from toolbay.domain.errors import CallError
 from toolbay.domain.keys import Caller
+from toolbay.domain.methods import READ_RESOURCE
 from toolbay.domain.site import Site
 from toolbay.domain.views import ConnectorView, View
-from toolbay.services.calls import resolve
+from toolbay.services.calls import locate, resolve
 from toolbay.services.catalog.views import poll_for_first_snapshot, tool_at
 from toolbay.services.gateway import Gateway
 
@@ -22,21 +23,36 @@ def find_connector(gateway: Gateway, caller: Caller, site: Site, given: Call) ->
         call = _with_account_apart(gateway, view, owner, given) if given.account_is_an_argument else given
         if call.is_cancelled or not _awaits_first_sync(owner, call.account):
             break
-    return view, owner, call
+    return view, owner, _with_linking_account(gateway, caller, view, owner, call)
 
 
 def prepare(gateway: Gateway, site: Site, view: View, account: Account, call: Call) -> PreparedCall:
-    row = resolve.find_row(gateway, site, view, view.connectors[account.key], account, call.name)
+    owner = view.connectors[account.key]
+    if method := owner.method_named(call.name):
+        tool_name, version = method.name, resolve.method_version(gateway, site, view, account, method, call.arguments)
+    else:
+        row = resolve.find_row(gateway, site, view, owner, account, call.name)
+        tool_name, version = view.tool_table.names[row], view.tool_table.versions[row]
     return PreparedCall(
         name=call.name,
         connection_key=account.key,
         account_id=account.id,
-        tool_name=view.tool_table.names[row],
-        tool_version=view.tool_table.versions[row],
+        tool_name=tool_name,
+        tool_version=version,
         arguments=call.arguments,
         only_reads=call.only_reads,
         on_every_account=call.account == EVERY_ACCOUNT,
+        is_method=method is not None,
     )
+
+
+def _with_linking_account(gateway: Gateway, caller: Caller, view: View, owner: ConnectorView, call: Call) -> Call:
+    """A resource is read on the account that linked to it, or lists it, unless the call names another."""
+    uri = call.arguments.get("uri")
+    if call.account is not None or not isinstance(uri, str) or owner.method_named(call.name) is not READ_RESOURCE:
+        return call
+    sources = locate.sources_of(gateway, view, caller.user, uri, [owner])
+    return replace(call, account=sources[0].account.id) if sources else call
 
 
 def _with_account_apart(gateway: Gateway, view: View, owner: ConnectorView, call: Call) -> Call:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -15,6 +15,7 @@ from toolbay.services import activity
 from toolbay.services.connectors import last_used
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
+from toolbay.storage.ports import Put
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class CallLog:
             self.record(error.code if isinstance(error, Unavailable) else "INTERNAL", account)
             raise
 
-    def record(self, outcome: str, account: Account | None = None) -> None:
+    def record(self, outcome: str, account: Account | None = None, also: Sequence[Put] = ()) -> None:
         """There is no account for a call that was refused before one was chosen."""
         writes = activity.entry(
             self.caller,
@@ -52,6 +53,6 @@ class CallLog:
         if account:
             writes += last_used.note_use(self.gateway, Layout(self.caller.project_id), account)
         try:
-            self.gateway.backend.table.append(writes)
+            self.gateway.backend.table.append([*writes, *also])
         except Unavailable:  # the tool may have run, so its answer must still reach the caller
             logger.error("A call could not be written to the activity log.")

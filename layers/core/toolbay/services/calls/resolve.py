@@ -2,12 +2,15 @@
 
 from itertools import islice
 
-from toolbay.domain import names
+from toolbay.domain import names, resources
 from toolbay.domain.accounts import Account
 from toolbay.domain.budgets.similarity import close_matches
 from toolbay.domain.errors import CallError
+from toolbay.domain.methods import GET_PROMPT, Method
 from toolbay.domain.site import Site
+from toolbay.domain.tools import JsonObject
 from toolbay.domain.views import ConnectorView, View
+from toolbay.services.catalog import published
 from toolbay.services.catalog.listing import available_providers
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
@@ -72,6 +75,28 @@ def find_row(gateway: Gateway, site: Site, view: View, owner: ConnectorView, acc
     if (row := view.row_named(owner, listed.rows, name)) is None:
         raise _not_on_this_account(view, owner, account, name)
     return row
+
+
+def find_method(view: View, owner: ConnectorView, name: str) -> Method:
+    if (method := owner.method_named(name)) is None:
+        raise _no_such_tool(view, name)
+    return method
+
+
+def method_version(
+    gateway: Gateway, site: Site, view: View, account: Account, method: Method, arguments: JsonObject
+) -> str:
+    """That of the prompt which is asked for, as this account's own snapshot has it. A resource has none."""
+    if not account.active:
+        raise needs_sign_in(site, account, "has been signed out")
+    if method is not GET_PROMPT:
+        return ""
+    if not view.connectors[account.key].carries(method):
+        return ""  # the check refuses it, and tells nothing of its prompts
+    name = str(arguments.get("name", ""))
+    if prompt := resources.find(published.snapshot_or_none(gateway, view.project.id, account.prompts), "prompt", name):
+        return prompt.version
+    raise CallError("TOOL_NOT_ENABLED", f"Account {account.label!r} has no prompt named {name[:_ECHO_LENGTH]!r}.")
 
 
 def _needs_account(site: Site, key: str, display_name: str) -> CallError:

@@ -1,9 +1,12 @@
-"""Running a tool, in five stages: prepare, check, count, execute and record. Every route comes through here."""
+"""Running a tool, in five stages: prepare, check, count, execute and record. Every route comes through here.
+
+A call that must wait is stored after the third, and `services/waiting/` does the rest.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from toolbay.domain.accounts import EVERY_ACCOUNT, Account
 from toolbay.domain.budgets.answer_budget import EVERY_ACCOUNT_MEMORY_BYTES, AnswerBudget, shared_budget
@@ -11,11 +14,14 @@ from toolbay.domain.calls import Call
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import CallError
 from toolbay.domain.keys import Caller
+from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult, side_by_side
 from toolbay.domain.site import Site
-from toolbay.services.calls import resolve
+from toolbay.domain.stored_calls import StoredCall
+from toolbay.services.calls import defer, resolve
 from toolbay.services.calls.check import CheckedCall, check, check_worth_connecting
-from toolbay.services.calls.execute import execute
+from toolbay.services.calls.execute import execute, seconds_for
+from toolbay.services.calls.locate import link_writes
 from toolbay.services.calls.prepare import find_connector, prepare
 from toolbay.services.calls.rate_limits import count_calls
 from toolbay.services.calls.record import CallLog
@@ -33,10 +39,17 @@ class CallAnswer:
     tool_name: str
     result_url: str | None = None  # where the whole result is, once `large_results.fit_response` has cut it
     is_cut: bool = False  # with no URL, if the whole could not be stored
+    kept_as: str | None = None  # the id under which the whole is stored already
 
 
-def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallAnswer:
-    """Raises `CallError` unless a server answered. A tool's own error is an answer."""
+@dataclass(frozen=True, slots=True)
+class Deferred:
+    call: StoredCall
+    is_repeat: bool = False
+
+
+def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallAnswer | Deferred:
+    """Raises `CallError` unless a server answered, or the call was stored. A tool's own error is an answer."""
     log = CallLog(gateway, caller, call.name)
     try:
         view, owner, call = find_connector(gateway, caller, site, call)
@@ -55,27 +68,36 @@ def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallA
         with log.recording_failure(call, account):
             count_calls(gateway, view.project, owner.connector, caller.user, calls)
 
-    def send(checked: CheckedCall) -> ToolResult:
+    def send(checked: CheckedCall) -> ToolResult | Exchange:
+        deadline = call.began + seconds_for(gateway, checked.connector)
         with log.recording_failure(call, checked.account):
-            result = execute(gateway, caller, site, checked, call.deadline, call.cancellation)
-        log.record("MCP_ERROR" if result.is_error else "ok", checked.account)
-        return result
+            outcome = execute(gateway, caller, site, checked, deadline, call.cancellation)
+        if isinstance(outcome, ToolResult):
+            links = link_writes(caller.project_id, caller.user, checked, outcome)
+            log.record("MCP_ERROR" if outcome.is_error else "ok", checked.account, links)
+        return outcome
 
     if account is None:
         resolve.check_connected(site, owner)
         result = _on_every_account(owner.accounts, checked_on, count, send)
-    else:
-        checked = checked_on(account)
-        count(1)
-        result = send(checked)
-    return CallAnswer(account, result, owner.connector, log.tool_name)
+        return CallAnswer(None, result, owner.connector, log.tool_name)
+    checked = checked_on(account)
+    with log.recording_failure(call, account):
+        if checked.could_wait and (repeated := defer.find_repeated(gateway, caller, checked)):
+            return Deferred(repeated, is_repeat=True)
+    count(1)
+    outcome = None if checked.starts_in_worker else send(checked)
+    if isinstance(outcome, ToolResult):
+        return CallAnswer(account, outcome, owner.connector, log.tool_name)
+    with log.recording_failure(call, account):
+        return Deferred(defer.store(gateway, caller, site, checked, outcome))
 
 
 def _on_every_account(
     accounts: Sequence[Account],
     checked_on: Callable[[Account], CheckedCall],
     count: Callable[[int], None],
-    send: Callable[[CheckedCall], ToolResult],
+    send: Callable[[CheckedCall], ToolResult | Exchange],
 ) -> ToolResult:
     """All are counted before any is sent, so that a rate limit never gives half an answer."""
     checked = [_attempt(checked_on, account) for account in accounts]
@@ -83,7 +105,8 @@ def _on_every_account(
         count(passed)
     budget = AnswerBudget(EVERY_ACCOUNT_MEMORY_BYTES)
     with ThreadPoolExecutor(len(accounts), initializer=shared_budget.set, initargs=(budget,)) as pool:
-        outcomes = list(pool.map(lambda each: each if isinstance(each, CallError) else _attempt(send, each), checked))
+        sent = pool.map(lambda each: each if isinstance(each, CallError) else _attempt(send, each), checked)
+        outcomes = cast("list[ToolResult | CallError]", list(sent))  # no call that could be asked a question gets here
     errors = [each for each in outcomes if isinstance(each, CallError)]
     refusals = {(error.code, str(error)) for error in errors}
     if len(errors) == len(outcomes) and len(refusals) == 1:  # the call itself is wrong, not any one account

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 
 from toolbay.domain import instructions
+from toolbay.domain.accounts import Sync
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import Conflict, NotFound, Unavailable
 from toolbay.domain.keys import Caller
@@ -20,7 +21,7 @@ from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
 from toolbay.storage.records import retry_races
 
-_SYNCS_COMPARED = 200  # most servers give every account the same instructions
+_SYNCS_COMPARED = 200  # most servers give every account the same instructions and prompts
 
 
 class CurrentTools:
@@ -48,12 +49,21 @@ class CurrentTools:
 
 
 def under_review(gateway: Gateway, layout: Layout, connector: Connector) -> CurrentTools:
-    """The tools, and the server's instructions, which only an admin ever approves."""
-    texts = {
-        each.value.instructions
-        for each in gateway.records.scan(layout.syncs(connector.generation), limit=_SYNCS_COMPARED)
-    }
-    return CurrentTools(gateway, layout, connector, map(instructions.as_tool, sorted(texts - {""})))
+    """The tools and prompts, and the server's instructions, which only an admin ever approves."""
+    syncs = _some_syncs(gateway, layout, connector)
+    texts = map(instructions.as_tool, sorted({each.instructions for each in syncs} - {""}))
+    return CurrentTools(gateway, layout, connector, [*texts, *_prompts(gateway, layout, connector, syncs)])
+
+
+def _some_syncs(gateway: Gateway, layout: Layout, connector: Connector) -> list[Sync]:
+    return [each.value for each in gateway.records.scan(layout.syncs(connector.generation), limit=_SYNCS_COMPARED)]
+
+
+def _prompts(gateway: Gateway, layout: Layout, connector: Connector, syncs: list[Sync]) -> list[Tool]:
+    accounts = gateway.records.get_many([layout.account_of(each) for each in syncs if connector.prompts])
+    digests = dict.fromkeys(each.value.prompts for each in accounts)
+    snapshots = (published.snapshot_or_none(gateway, layout.project_id, digest) for digest in digests)
+    return [prompt for each in snapshots if each for prompt in each.tools.values()]
 
 
 @retry_races
@@ -90,12 +100,12 @@ def last_approved(gateway: Gateway, layout: Layout, connector: Connector, approv
 def with_baseline(
     gateway: Gateway, layout: Layout, before: Connector | None, after: Connector
 ) -> tuple[Connector, list[Write]]:
-    """Approve the current tools when review is turned on. With none yet, the first snapshot will be approved."""
+    """Approve the current tools and prompts when review is turned on. With none yet, the first will be approved."""
     if not after.review_changes:
         return replace(after, approvals=None, approved_tools=None), []
     if (before and before.review_changes) or after.latest_snapshot is None:
         return after, []
-    blob = approvals_blob(CurrentTools(gateway, layout, after).names)
-    return replace(after, approvals=blob.digest, approved_tools=after.latest_snapshot), [
-        store_blobs(gateway, layout, blob)
-    ]
+    prompts = _prompts(gateway, layout, after, _some_syncs(gateway, layout, after) if after.prompts else [])
+    blob = approvals_blob(CurrentTools(gateway, layout, after, prompts).names)
+    approved = replace(after, approvals=blob.digest, approved_tools=after.latest_snapshot)
+    return approved, [store_blobs(gateway, layout, blob)]

@@ -47,16 +47,16 @@ def target_of(gateway: Gateway, project_id: str, connector: Connector, account: 
         grant = SealedUpstreamGrant(
             gateway, account.grant_id, binding, connector.oauth, client_binding(project_id, connector)
         )
-    return Target(identity, connector, secrets, _known_dialect(connector, account), session, grant)
+    return Target(identity, connector, secrets, known_dialect(connector, account), session, grant)
 
 
-def _known_dialect(connector: Connector, account: Account) -> Dialect | None:
+def known_dialect(connector: Connector, account: Account) -> Dialect | None:
     """The stored dialect, unless the admin's settings contradict it or the server failed, as after an upgrade."""
     dialect = account.dialect
     if dialect is None or account.failed:
         return None
     transport_fits = connector.transport in ("auto", dialect.transport) or dialect.transport == "stdio"
-    is_legacy = dialect.revision < "2026"
+    is_legacy = not dialect.is_modern
     protocol_fits = connector.protocol in ("auto", dialect.revision) or (connector.protocol == "legacy" and is_legacy)
     return dialect if transport_fits and protocol_fits else None
 

@@ -1,12 +1,12 @@
 """Authentication. One consistent read checks the key, and fetches groups and the revisions behind every cache."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from toolbay.domain.errors import Forbidden, Unauthorized
 from toolbay.domain.groups import NO_GROUPS, Membership
-from toolbay.domain.keys import Caller, Key, KeyKind, Token, user_tag
+from toolbay.domain.keys import Caller, Key, KeyKind, Maker, Token, tag_in, user_tag
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Address, Check, Item
@@ -20,20 +20,34 @@ def identify(
     gateway: Gateway, presented: str, *, acting_as: str | None = None, kinds: Collection[KeyKind] = ("api", "access")
 ) -> Caller:
     token = Token.parse(presented)
-    layout = Layout(token.project_id)
-    keys = layout.keys()
-    slot = keys[token.key_id]
-    tag = user_tag(acting_as) if acting_as else token.user_tag
-    addresses = [slot.address, *_state_of(layout, tag), *(keys[each].address for each in token.parents)]
+    key_ids = token.key_id, *token.parents
+    return _caller(gateway, token.project_id, key_ids, acting_as, lambda key: token.proves(key) and key.kind in kinds)
+
+
+def identify_again(gateway: Gateway, project_id: str, maker: Maker) -> Caller:
+    """The maker of a stored call, as they are now."""
+    is_renewed = maker.renewed_at is not None and maker.renewed_at <= time.time()
+    key_ids = maker.parents if is_renewed else (maker.key_id, *maker.parents)
+    return _caller(gateway, project_id, key_ids, maker.user if maker.acted_by else None, lambda _: True)
+
+
+def _caller(
+    gateway: Gateway, project_id: str, key_ids: Sequence[str], acting_as: str | None, accepts: Callable[[Key], bool]
+) -> Caller:
+    """`key_ids` are the key's own, then its parents'."""
+    layout = Layout(project_id)
+    slot, *parent_slots = map(layout.keys().__getitem__, key_ids)
+    tag = user_tag(acting_as) if acting_as else tag_in(key_ids[0])
+    addresses = [slot.address, *_state_of(layout, tag), *(each.address for each in parent_slots)]
     item, project_revision, user_revision, membership, *parents = gateway.backend.table.get(addresses)
     key = item and slot.decode(item).value
-    if not key or not token.proves(key) or key.kind not in kinds or not all(parents):
+    if not key or not accepts(key) or not all(parents):
         raise Unauthorized(_DEAD_KEY)
     if key.expires_at is not None and key.expires_at <= time.time():
         raise Unauthorized(_DEAD_KEY)
     groups, lapsed = _groups_in(membership)
     caller = Caller(
-        token.project_id,
+        project_id,
         key.user,
         key.role,
         key.read_only,

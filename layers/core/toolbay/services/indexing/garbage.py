@@ -70,7 +70,9 @@ def _referenced(gateway: Gateway, layout: Layout) -> set[str]:
     records, archive = gateway.records, gateway.archive(layout.project_id)
     pinned = {name for names in records.values(layout.pins) for name in names}
     accounts = records.stream(layout.all_accounts)
-    snapshots: set[str | None] = {digest for each in accounts for digest in each.value.snapshots}
+    snapshots: set[str | None] = {
+        digest for each in accounts for digest in (*each.value.snapshots, each.value.resources, each.value.prompts)
+    }
     connectors = records.values(layout.connectors)
     snapshots |= {digest for each in connectors for digest in (each.latest_snapshot, each.approved_tools)}
     indexes = []

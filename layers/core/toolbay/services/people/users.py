@@ -7,7 +7,7 @@ from typing import NamedTuple
 from toolbay.domain.errors import Conflict, NotFound
 from toolbay.domain.groups import Membership, clean_group
 from toolbay.domain.keys import Caller, user_tag
-from toolbay.services import activity
+from toolbay.services import activity, stored_calls
 from toolbay.services.connectors import accounts
 from toolbay.services.credentials import upstream_grants
 from toolbay.services.gateway import Gateway
@@ -61,6 +61,7 @@ def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
     while held := records.scan(layout.keys(user)):
         successor = keys.keeps_a_root_key(gateway, layout, held)
         records.commit(*(key.slot.delete() for key in held[:_KEYS_AT_ONCE]), *successor)
+    stored_calls.cancel_all(gateway, caller.project_id, user)
     owned = records.values(layout.accounts(user))
     for account in owned:  # all before any is erased, or one would keep another's grant from being revoked
         if detaching := upstream_grants.detach_grant(layout, account)[0]:
@@ -68,6 +69,6 @@ def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
     for account in owned:
         accounts.erase(gateway, caller.project_id, account.generation, account.id)
     records.delete_all(records.scan(layout.defaults(user)))
-    # Making a key or an account rewrites the user's record, so one made meanwhile sends this round again.
+    # A new key, account or stored call rewrites the user's record, so one made meanwhile sends this round again.
     logged = activity.entry(caller, "user.delete", subject=user)
     records.commit(stored.delete(), *groups.forget(gateway, caller.project_id, user), *logged)

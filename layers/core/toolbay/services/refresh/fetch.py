@@ -89,7 +89,9 @@ def _ask_server(gateway: Gateway, layout: Layout, found: AccountRecords) -> Fetc
         if isinstance(error, SignInDead):
             accounts.deactivate(gateway, layout.project_id, account)
         return error
-    return FetchedSnapshot(snapshot, [*listing.warnings, *warnings], listing.dialect, listing.instructions)
+    return FetchedSnapshot(
+        snapshot, [*listing.warnings, *warnings], listing.dialect, listing.instructions, listing.others
+    )
 
 
 @retry_races

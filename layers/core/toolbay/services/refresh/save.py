@@ -4,8 +4,8 @@ For a user's own account, only records of that account are written, so that any 
 """
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from toolbay.domain import instructions, tool_quota
 from toolbay.domain.accounts import Account, Dialect, Sync
@@ -13,7 +13,9 @@ from toolbay.domain.changes import compare
 from toolbay.domain.connectors import Connector
 from toolbay.domain.ids import new_id
 from toolbay.domain.publication import BuildRequest, Publication
+from toolbay.domain.resources import Listed
 from toolbay.domain.snapshots import Snapshot
+from toolbay.domain.tools import JsonObject
 from toolbay.services import jobs
 from toolbay.services.blobs import store_blobs
 from toolbay.services.catalog import published
@@ -21,7 +23,7 @@ from toolbay.services.connectors import last_used, syncs
 from toolbay.services.connectors.lookup import AccountRecords
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import projects
-from toolbay.services.refresh import backoff, history
+from toolbay.services.refresh import backoff, history, other_lists
 from toolbay.storage.archive import approvals_blob, snapshot_blob
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
@@ -37,6 +39,7 @@ class FetchedSnapshot:
     warnings: Sequence[str]
     dialect: Dialect | None = None
     instructions: str | None = None  # None leaves them as they were
+    others: Mapping[Listed, list[JsonObject]] = field(default_factory=dict)  # resources, templates and prompts
 
 
 def record_snapshot(
@@ -55,6 +58,8 @@ def record_snapshot(
         failures=0,
         instructions=text,
     )
+    account, sync, other_writes = other_lists.record(gateway, layout, found, account, sync, fetched.others)
+    also = (*also, *other_writes)
     if account.snapshots[:1] == (fetched.snapshot.digest,):
         sync = replace(sync, changes_in_a_row=0, last_transition=None)
         gateway.records.commit(*syncs.update(layout, found.sync, sync), *_if_changed(found, account), *also)
@@ -111,7 +116,7 @@ def _record_new(
     request_id = new_id(_TENTATIVE if is_indexed else "")
     request, build = jobs.request_build(layout, BuildRequest(account.generation, snapshot.digest), request_id)
     gateway.records.commit(
-        *_store(gateway, layout, found, snapshot),
+        *_store(gateway, layout, found, account, snapshot),
         found.account.replace(account),
         *syncs.update(layout, found.sync, sync),
         *history_writes,
@@ -149,15 +154,19 @@ def _with_history(
     return history.record(gateway, layout, connector, found.sync.value, sync, transition, changes)
 
 
-def _store(gateway: Gateway, layout: Layout, found: AccountRecords, snapshot: Snapshot) -> list[Write]:
-    """Store the snapshot. A connector's first one is approved, if it is under review and nothing has been yet."""
+def _store(
+    gateway: Gateway, layout: Layout, found: AccountRecords, account: Account, snapshot: Snapshot
+) -> list[Write]:
+    """Store the snapshot. A connector's first is approved with its prompts, if under review and nothing has been."""
     connector, blobs = found.connector.value, [snapshot_blob(snapshot)]
     if (growth := len(snapshot.tools) - connector.latest_tool_count) > 0:
         tool_quota.check_project_total(gateway.records.count(layout.listed_tools) + growth)
     if found.account.value.owner is not None and connector.latest_snapshot is not None:
         return [store_blobs(gateway, layout, *blobs)]  # the build makes it the connector's latest
     if connector.review_changes and connector.approvals is None:
-        blobs.append(approvals_blob(tool.version for tool in snapshot.tools.values()))
+        prompts = published.snapshot_or_none(gateway, layout.project_id, account.prompts)
+        first = [*snapshot.tools.values(), *(prompts.tools.values() if prompts else ())]
+        blobs.append(approvals_blob(tool.version for tool in first))
         connector = replace(connector, approvals=blobs[-1].digest, approved_tools=snapshot.digest)
     latest = with_latest(layout, found.connector, connector, snapshot.digest, len(snapshot.tools))
     return [store_blobs(gateway, layout, *blobs), *latest]

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from toolbay.domain.connectors import RetiredGeneration
 from toolbay.domain.jobs import RefreshAccount, RefreshConnector, RepairIndex, SweepProject
-from toolbay.services import jobs
+from toolbay.services import jobs, stored_calls
 from toolbay.services.connectors import accounts, syncs
 from toolbay.services.credentials import upstream_grants
 from toolbay.services.gateway import Gateway
@@ -39,6 +39,7 @@ def sweep_project(gateway: Gateway, job: SweepProject) -> None:
     for retired in gateway.records.scan(layout.retired):
         _clear_away(gateway, layout, retired.value)
         gateway.records.commit(retired.slot.delete())
+    stored_calls.sweep(gateway, job.project_id)
 
 
 def _due_refreshes(gateway: Gateway, layout: Layout) -> list[RefreshAccount]:

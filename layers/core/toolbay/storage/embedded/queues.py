@@ -11,7 +11,7 @@ from toolbay.storage.embedded.database import Database
 # Short, so that work resumes soon after a crash. A consumer that is alive keeps renewing it.
 LEASE_SECONDS = 3
 # A build waits a moment, so that a burst of changes becomes one build.
-_DELAYS: dict[QueueName, float] = {"refresh": 0, "build": 0.1, "examples": 0}
+_DELAYS: dict[QueueName, float] = {"refresh": 0, "build": 0.1, "examples": 0, "calls": 0}
 _MOST_DELIVERIES = 5
 # No delay or lease is this long, so a message that is hidden for longer was written while the clock was ahead.
 _LONGEST_HIDDEN_SECONDS = 10

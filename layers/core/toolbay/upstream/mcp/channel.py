@@ -12,11 +12,13 @@ from mcp.client import Transport
 from mcp.shared.dispatcher import CallOptions
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from mcp.shared.message import SessionMessage
 from mcp_types import CONNECTION_CLOSED, METHOD_NOT_FOUND
 
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.mcp.inbox import Inbox
 from toolbay.upstream.mcp.remote import HttpRefusal
+from toolbay.upstream.mcp.server_requests import ELICITATION, QUESTIONS_OFF, Recipient
 
 
 class Channel:
@@ -39,9 +41,13 @@ class Channel:
     def close(self, after: float = 0) -> None:
         self._scope.deadline = min(self._scope.deadline, anyio.current_time() + after)
 
-    async def request(self, method: str, params: JsonObject, options: CallOptions) -> JsonObject:
+    async def request(
+        self, method: str, params: JsonObject, options: CallOptions, recipient: Recipient | None = None
+    ) -> JsonObject:
         dispatcher = await self._opened()
-        with self._inbox.expecting() as pending:
+        with self._inbox.expecting() as pending, self._inbox.requests.passing_to(recipient, pending.id):
+            if recipient:
+                params = params | {"_meta": params.get("_meta", {}) | {"progressToken": pending.id}}
             try:
                 with pending.wait:
                     await dispatcher.send_raw_request(method, params, {**options, "request_id": pending.id})
@@ -69,6 +75,7 @@ class Channel:
         try:
             with self._scope:
                 async with transport as (read, write):
+                    self._inbox.requests.send = lambda message: write.send(SessionMessage(message))
                     await self._dispatch(JSONRPCDispatcher(read, write, on_stream_exception=self._note))
         except Exception as error:
             await self._note(error)
@@ -90,6 +97,8 @@ class Channel:
 
 
 async def _answer(_context: object, method: str, _params: object) -> JsonObject:
+    if method == ELICITATION:
+        raise MCPError(METHOD_NOT_FOUND, QUESTIONS_OFF)
     if method != "ping":
         raise MCPError(METHOD_NOT_FOUND, "The gateway does not pass requests on to its clients.")
     return {}

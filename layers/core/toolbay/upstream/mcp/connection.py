@@ -23,9 +23,12 @@ from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp.channel import Channel
 from toolbay.upstream.mcp.remote import HttpRefusal, McpHttp, is_unauthorized
+from toolbay.upstream.mcp.server_requests import Recipient
 from toolbay.upstream.redaction import Redactor
+from toolbay.upstream.targets import Listener
 
 _CLIENT = {"name": "toolbay", "version": "1"}
+_CALLS = "tools/call", "resources/read", "prompts/get", "completion/complete"
 _PROBE_SECONDS = 10  # some older servers never answer a method that they do not know
 
 
@@ -44,8 +47,17 @@ class Connection:
     """Ready for requests after `negotiate` or `assume`."""
 
     def __init__(
-        self, channel: Channel, transport: TransportName, redactor: Redactor, http: McpHttp | None = None
+        self,
+        channel: Channel,
+        transport: TransportName,
+        redactor: Redactor,
+        http: McpHttp | None = None,
+        *,
+        takes_questions: bool = False,
     ) -> None:
+        self.takes_questions = takes_questions
+        # An empty object means forms, in every revision. Some older servers refuse the newer `form` inside it.
+        self._offered: JsonObject = {"elicitation": {}} if takes_questions else {}
         self.channel, self.transport, self.redactor, self._http = channel, transport, redactor, http
         self.revision = ""
         self.capabilities: JsonObject | None = None  # None when the handshake was skipped
@@ -102,6 +114,7 @@ class Connection:
         headers: dict[str, str] | None = None,
         *,
         probe_seconds: float | None = None,
+        listener: Listener | None = None,
     ) -> JsonObject:
         """With `probe_seconds`, the request is dropped after that long, with no cancellation sent to the server."""
         headers = {**(headers or {}), MCP_PROTOCOL_VERSION_HEADER: self.revision}
@@ -110,15 +123,19 @@ class Connection:
             envelope = {
                 PROTOCOL_VERSION_META_KEY: self.revision,
                 CLIENT_INFO_META_KEY: _CLIENT,
-                CLIENT_CAPABILITIES_META_KEY: {},
+                CLIENT_CAPABILITIES_META_KEY: self._offered,
             }
             params = {**params, "_meta": envelope}
-        if self._http and method == "tools/call":
+        if self._http and method in _CALLS:
             self._http.refuse_new_cookies()  # one that a call sets would be sent with the next caller's
         options: CallOptions = {"headers": headers}
         if probe_seconds:
             options |= {"timeout": probe_seconds, "cancel_on_abandon": False}
-        return await self.channel.request(method, params, options)
+        recipient = Recipient(listener, self.redactor, self.takes_questions) if listener else None
+        if not (recipient and self.takes_questions and self._http and self.session):
+            return await self.channel.request(method, params, options, recipient)
+        async with self._http.hearing_session(self.revision):
+            return await self.channel.request(method, params, options, recipient)
 
     def _handshakes(self, protocol: str, known: Dialect | None) -> list[Callable[[], Awaitable[JsonObject]]]:
         if protocol in MODERN_PROTOCOL_VERSIONS:
@@ -138,7 +155,7 @@ class Connection:
         return found
 
     async def _initialize(self, offer: str = LATEST_HANDSHAKE_VERSION) -> JsonObject:
-        params = {"protocolVersion": offer, "capabilities": {}, "clientInfo": _CLIENT}
+        params = {"protocolVersion": offer, "capabilities": self._offered, "clientInfo": _CLIENT}
         found = await self.channel.request("initialize", params, {"cancel_on_abandon": False})
         if found.get("protocolVersion") not in HANDSHAKE_PROTOCOL_VERSIONS:
             named = self.redactor(repr(found.get("protocolVersion")))

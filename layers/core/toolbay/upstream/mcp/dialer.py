@@ -95,7 +95,7 @@ class RemoteDialer(Dialer):
                 http.listens_from = 0
             streams = remote.streamable_http(url, http, inbox, keep_session=keep_session)
             channel = Channel(streams, inbox, has_one_stream=False)
-        return Connection(channel, transport, redactor, http)
+        return Connection(channel, transport, redactor, http, takes_questions=target.connector.questions)
 
 
 class StdioDialer(Dialer):
@@ -109,4 +109,5 @@ class StdioDialer(Dialer):
                 redactor.add(setting)
         inbox = Inbox(ToolChanges(target.on_tools_changed))
         process = stdio.child_process(target.connector.command, target.secrets, inbox)
-        return Connection(Channel(process, inbox, has_one_stream=True), transport, redactor)
+        channel = Channel(process, inbox, has_one_stream=True)
+        return Connection(channel, transport, redactor, takes_questions=target.connector.questions)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import httpx2
@@ -14,17 +15,19 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from toolbay.domain.accounts import Dialect
 from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.exhaustion import causes, is_exhaustion, overloaded
+from toolbay.domain.methods import Method
+from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.upstream.errors import UpstreamError
-from toolbay.upstream.mcp import failures, lost_sessions, tools_call, tools_list
+from toolbay.upstream.mcp import failures, lost_sessions, methods, tools_call, tools_list
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.mcp.dialer import Dialer, RemoteDialer, StdioDialer
 from toolbay.upstream.mcp.lost_sessions import Loss
 from toolbay.upstream.mcp.pool import Pool, settings_of
 from toolbay.upstream.net.network import Network
 from toolbay.upstream.redaction import Redactor
-from toolbay.upstream.targets import Listing, Target
+from toolbay.upstream.targets import Dialogue, Listing, Target
 
 T = TypeVar("T")
 
@@ -59,10 +62,16 @@ class _McpDriver(ABC):
         return self._attempt(self._list(target, progress), progress, timeout or self.listing_seconds)
 
     def call_tool(
-        self, target: Target, tool: Tool, arguments: JsonObject, timeout: float, cancellation: Cancellation | None
-    ) -> ToolResult:
+        self,
+        target: Target,
+        tool: Tool,
+        arguments: JsonObject,
+        timeout: float,
+        cancellation: Cancellation | None,
+        dialogue: Dialogue,
+    ) -> ToolResult | Exchange:
         progress = _Progress(Redactor(target))
-        return self._attempt(self._call(target, tool, arguments, progress), progress, timeout, cancellation)
+        return self._attempt(self._call(target, tool, arguments, dialogue, progress), progress, timeout, cancellation)
 
     def disconnect(self, identity: str) -> None:
         async def end() -> None:
@@ -89,17 +98,23 @@ class _McpDriver(ABC):
     @abstractmethod
     async def _list(self, target: Target, progress: _Progress) -> Listing: ...
 
-    async def _call(self, target: Target, tool: Tool, arguments: JsonObject, progress: _Progress) -> ToolResult:
-        async def call(connection: Connection) -> ToolResult:
+    async def _call(
+        self, target: Target, tool: Tool, arguments: JsonObject, dialogue: Dialogue, progress: _Progress
+    ) -> ToolResult | Exchange:
+        async def call(connection: Connection) -> ToolResult | Exchange:
+            if isinstance(tool, Method):
+                return await methods.request(connection, tool, arguments, dialogue)
             changes, was_deaf = connection.channel.tool_changes, connection.misses_changes
             changes.expect()
             progress.call_was_sent = True
             try:
-                result = await tools_call.call_tool(connection, tool.name, arguments, tool.header_schema)
+                result = await tools_call.call_tool(connection, tool.name, arguments, tool.header_schema, dialogue)
             except Exception:
                 await changes.told(_TELLING_SECONDS)
                 raise
             await changes.told(_TELLING_SECONDS)
+            if isinstance(result, Exchange):
+                return result
             return replace(result, may_have_changed_tools=was_deaf or connection.misses_changes)
 
         return await self._in_session(target, progress, call)
@@ -140,12 +155,12 @@ class RemoteDriver(_McpDriver):
 
     async def _list(self, target: Target, progress: _Progress) -> Listing:
         if target.lists_in_session and self._can_reach_session(target.dialect):
-            return await self._in_session(target, progress, tools_list.list_tools)
+            return await self._in_session(target, progress, partial(tools_list.list_tools, target.connector))
         # A connection of its own sees the server as it is now, and leaves the session of the account's calls alone.
         unheard = replace(target, on_tools_changed=None)
         connection = await self._dialer.negotiate(unheard, progress.redactor, keep_session=False)
         try:
-            return await tools_list.list_tools(connection)
+            return await tools_list.list_tools(target.connector, connection)
         finally:
             connection.channel.close()
             # Lambda freezes this thread when the handler returns, and the server would keep the session.
@@ -175,4 +190,4 @@ class StdioDriver(_McpDriver):
                 self._network.run(end(identity, settings), None)
 
     async def _list(self, target: Target, progress: _Progress) -> Listing:
-        return await self._in_session(target, progress, tools_list.list_tools)
+        return await self._in_session(target, progress, partial(tools_list.list_tools, target.connector))

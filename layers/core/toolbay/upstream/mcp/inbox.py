@@ -23,6 +23,7 @@ from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import AnswerTooCostly
 from toolbay.upstream.mcp import leniency
 from toolbay.upstream.mcp.message import TOO_MUCH, Message
+from toolbay.upstream.mcp.server_requests import ELICITATION, ServerRequests
 from toolbay.upstream.mcp.tool_changes import ToolChanges
 from toolbay.upstream.net.http import TooLarge
 
@@ -78,8 +79,9 @@ class Inbox:
     A method that takes a message gives the small ones that the SDK should see in its place.
     """
 
-    def __init__(self, tool_changes: ToolChanges | None = None) -> None:
+    def __init__(self, tool_changes: ToolChanges | None = None, requests: ServerRequests | None = None) -> None:
         self.tool_changes = tool_changes or ToolChanges()
+        self.requests = requests or ServerRequests()
         # Several processes may share one session, and a server routes its answers by id.
         self._first_id = self._next_id = _LOWEST_ID + secrets.randbits(30)
         self._pending: dict[int, Pending] = {}
@@ -140,7 +142,7 @@ class Inbox:
         if "jsonrpc" not in parsed and not (named and len(parsed) > 1 and parsed.keys() <= _ENVELOPE):
             return self.settle(own, NotMcp())  # on a shared stream, servers print logs among their messages
         if isinstance(parsed.get("method"), str):
-            return self._from_server(parsed)
+            return self._from_server(parsed, own)
         if own and named not in (own.id, None):
             return self.settle(own, NotMcp())  # it answers another request, which may be another caller's
         if pending := own or self._pending.get(named or 0):
@@ -203,15 +205,18 @@ class Inbox:
         elif len(self._abandoned) < _MOST_ABANDONED:
             self._abandoned.add(pending.id)
 
-    def _from_server(self, parsed: JsonObject) -> list[bytes]:
-        """Only one notification matters, and no request that the gateway answers has parameters."""
+    def _from_server(self, parsed: JsonObject, own: Pending | None) -> list[bytes]:
+        """The SDK is left the requests that it answers without their parameters."""
         request_id, method = parsed.get("id"), parsed["method"][:_NAME_CHARACTERS]
         if method == "notifications/tools/list_changed":
             self.tool_changes.note()
+        self.requests.notify(method, parsed.get("params"))
         has_id = type(request_id) in (int, str) and len(str(request_id)) <= _NAME_CHARACTERS
         if not has_id or self._server_requests >= _MOST_SERVER_REQUESTS:
             return []
         self._server_requests += 1
+        if method == ELICITATION and self.requests.ask(parsed["id"], parsed.get("params"), own.id if own else None):
+            return []
         return [to_json({"jsonrpc": "2.0", "id": request_id, "method": method})]
 
     def _named_in(self, message: Message) -> Pending | None:

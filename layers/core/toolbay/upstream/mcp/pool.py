@@ -177,7 +177,8 @@ def settings_of(target: Target) -> object:
     """A connection is made anew when any of these changes. Stored sessions hold a hash of its `repr`: keep that."""
     connector = target.connector
     credential = sorted(target.secrets.items()), target.grants and target.grants.id
-    return connector.url, connector.command, connector.transport, connector.protocol, connector.oauth, credential
+    settings = connector.url, connector.command, connector.transport, connector.protocol, connector.oauth, credential
+    return (*settings, "questions") if connector.questions else settings
 
 
 def _needs_no_handshake(known: Dialect) -> bool:

@@ -14,37 +14,28 @@ from mcp.shared.inbound import (
 from mcp_types import SERVER_INFO_META_KEY, CallToolResult
 from pydantic import ValidationError
 
+from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import UpstreamError
-from toolbay.upstream.mcp import leniency
+from toolbay.upstream.mcp import leniency, rounds
 from toolbay.upstream.mcp.connection import Connection
-from toolbay.upstream.mcp.failures import details
 from toolbay.upstream.redaction import Redactor
+from toolbay.upstream.targets import Dialogue
 
-_MOST_ROUNDS = 10
-_ROUND_PAUSE_SECONDS = 0.05
 _FIELDS = "content", "structuredContent", "isError", "_meta", "resultType"
 _SAMPLE_ITEMS = 16
 _SAMPLE_FIELDS = 64
 
 
-async def call_tool(connection: Connection, name: str, arguments: JsonObject, input_schema: JsonObject) -> ToolResult:
+async def call_tool(
+    connection: Connection, name: str, arguments: JsonObject, input_schema: JsonObject, dialogue: Dialogue
+) -> ToolResult | Exchange:
     headers = _routing_headers(name, arguments, input_schema) if connection.is_modern else {}
-    state: JsonObject = {}
-    for round_number in range(_MOST_ROUNDS):
-        raw = await connection.request("tools/call", {"name": name, "arguments": arguments, **state}, headers)
-        if raw.get("resultType") != "input_required":
-            return await _read_result(connection.redactor(raw) if raw.get("isError") else raw, connection.redactor)
-        if raw.get("inputRequests") or not isinstance(raw.get("requestState"), str):
-            asked = details(raw.get("inputRequests"), connection.redactor)
-            raise UpstreamError(
-                f"The tool asked for more input, which the gateway cannot pass on to its client.{asked}"
-            )
-        state = {"requestState": raw["requestState"]}  # the server only wants to be asked again
-        del raw  # or two answers would be in memory at once
-        await asyncio.sleep(_ROUND_PAUSE_SECONDS * round_number)
-    raise UpstreamError(f"The tool had not finished after being asked {_MOST_ROUNDS} times to go on.")
+    raw = await rounds.request(connection, "tools/call", {"name": name, "arguments": arguments}, headers, dialogue)
+    if isinstance(raw, Exchange):
+        return raw
+    return await _read_result(connection.redactor(raw) if raw.get("isError") else raw, connection.redactor)
 
 
 def _routing_headers(name: str, arguments: JsonObject, input_schema: JsonObject) -> dict[str, str]:

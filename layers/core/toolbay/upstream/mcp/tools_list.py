@@ -1,6 +1,5 @@
 """Reads every page of a server's `tools/list`, in bounded time and memory."""
 
-from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -12,12 +11,14 @@ from pydantic_core import to_json
 
 from toolbay.domain import limits
 from toolbay.domain.budgets.answer_budget import LISTING_MEMORY_BYTES, AnswerBudget, shared_budget
+from toolbay.domain.connectors import Connector
 from toolbay.domain.excerpts import shorten
 from toolbay.domain.instructions import KEPT_CHARACTERS
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp import leniency
 from toolbay.upstream.mcp.connection import Connection
+from toolbay.upstream.mcp.other_lists import read_lists
 from toolbay.upstream.mcp.remote import HttpRefusal
 from toolbay.upstream.net.http import TooLarge
 from toolbay.upstream.targets import Listing
@@ -27,10 +28,9 @@ _MOST_FRUITLESS_PAGES = 20
 _MOST_ENTRIES = 2 * limits.TOOLS_PER_SNAPSHOT  # enough to be sure that the snapshot will be refused
 _MOST_ON_A_PAGE = 100_000
 _MOST_WARNINGS = 10
-_PROBE_SECONDS = 1
 
 
-async def list_tools(connection: Connection) -> Listing:
+async def list_tools(connector: Connector, connection: Connection) -> Listing:
     shared_budget.set(AnswerBudget(LISTING_MEMORY_BYTES))  # in this task's own context
     offered = connection.capabilities
     try:
@@ -40,9 +40,7 @@ async def list_tools(connection: Connection) -> Listing:
         if error.code != METHOD_NOT_FOUND or offered is None or "tools" in offered:
             raise
         entries, warnings = [], ["The server offers no tools."]
-    possible = [kind for kind in ("prompts", "resources") if offered is None or kind in offered]
-    if others := [kind for kind in possible if await _has_any(connection, kind)]:
-        warnings.append(f"The server also offers {' and '.join(others)}, which the gateway does not carry.")
+    others, other_warnings = await read_lists(connector, connection)
     tools, skipped = [], []
     for entry in entries:
         tool = _redacted(entry, connection)
@@ -58,7 +56,7 @@ async def list_tools(connection: Connection) -> Listing:
     instructions = connection.instructions
     if instructions:  # redacted before they are cut, which could leave half of a secret
         instructions = shorten(connection.redactor(instructions), KEPT_CHARACTERS)
-    return Listing(tools, connection.dialect, warnings + skipped, instructions)
+    return Listing(tools, connection.dialect, warnings + other_warnings + skipped, instructions, others)
 
 
 async def _read_pages(connection: Connection) -> tuple[list[Any], list[str]]:
@@ -100,13 +98,6 @@ async def _read_page(connection: Connection, cursors: list[object]) -> JsonObjec
             raise
         page = {}
     return page if page.get("tools") is not None else {"tools": []}
-
-
-async def _has_any(connection: Connection, kind: str) -> bool:
-    """Popular frameworks declare prompts and resources for every server, so the declaration alone says little."""
-    with suppress(Exception):  # this only decides a warning
-        return bool((await connection.request(f"{kind}/list", {}, probe_seconds=_PROBE_SECONDS)).get(kind))
-    return False
 
 
 def _redacted(entry: Any, connection: Connection) -> Any:

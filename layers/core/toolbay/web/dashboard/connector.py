@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from toolbay.domain import limits
+from toolbay.domain import limits, resources
 from toolbay.domain.connectors import Auth
 from toolbay.domain.errors import NotFound
 from toolbay.domain.keys import Caller
@@ -14,6 +14,7 @@ from toolbay.domain.views import ConnectorView, View
 from toolbay.providers.catalog import providers, sign_in_hint
 from toolbay.services.catalog import listing
 from toolbay.services.catalog.listing import Listed
+from toolbay.services.catalog.resources import count_held_prompts, entries_of
 from toolbay.services.catalog.views import view_of
 from toolbay.services.connectors import status, tool_switches
 from toolbay.web.dashboard.page import Answer, Page, redirect
@@ -26,6 +27,7 @@ pages = Pages()
 CONNECTOR = "/dashboard/connectors/{key}"
 
 _PAGE_SIZE = 50
+_OTHER_LISTS: dict[str, list[resources.Listed]] = {"Prompts": ["prompt"], "Resources": ["template", "resource"]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,11 +85,19 @@ def subject_of(page: Page, key: str) -> Subject:
 @pages.get(CONNECTOR)
 def show_connector(page: Page, key: str) -> Answer:
     asked, subject = parse(ToolFilter, page.query()), subject_of(page, key)
-    accounts, switches = [], []
+    accounts, switches, others = [], [], {}
     if subject.owner:
         most = 2 * limits.ACCOUNTS_PER_CONNECTOR  # their own, and the shared ones
         accounts = list(status.list_accounts(page.gateway, page.caller, key, None, most, only_usable=True).values)
         switches = tool_switches.switches_of(page.gateway, page.caller, subject.view, subject.owner)
+        others = {
+            title: [
+                each.listed
+                for kind in kinds
+                for each in entries_of(page.gateway, page.caller.project_id, subject.owner, kind)
+            ]
+            for title, kinds in _OTHER_LISTS.items()
+        }
     words = asked.query.casefold().split()
     found = [each for each in switches if all(word in _text_of(each) for word in words)]
     return page.render(
@@ -95,8 +105,12 @@ def show_connector(page: Page, key: str) -> Answer:
         subject=subject,
         asked=asked,
         accounts=accounts,
+        others=others,
         has_tools=bool(switches),
         held=sum(each.refusal is Refusal.HELD for each in switches),
+        held_prompts=count_held_prompts(page.gateway, page.caller.project_id, subject.owner)
+        if subject.owner and page.caller.is_admin
+        else 0,
         switches=found[asked.offset : asked.offset + _PAGE_SIZE],
         total=len(found),
         size=_PAGE_SIZE,

@@ -29,7 +29,8 @@ def show_new_connector(page: Page) -> Answer:
 
 @pages.post(_ADD, needs=Caller.must_be_manager, form_of=show_new_connector)
 def add_connector(page: Page) -> Answer:
-    settings = _settings(page, "displayName", "category", groups=page.lines("groups") or None, **_server(page))
+    given = {"groups": page.lines("groups") or None, **_server(page), **_carried(page)}
+    settings = _settings(page, "displayName", "category", **given)
     added = configure.create_connector(page.gateway, page.caller, page.field("connectionKey"), settings)
     return redirect(address(connector_path(added.key), done="added"))
 
@@ -44,6 +45,7 @@ def show_settings(page: Page, key: str) -> Answer:
         connector=connector,
         callback=callback,
         access_version=_access_version(connector),
+        protocol_version=_protocol_version(connector),
     )
 
 
@@ -51,6 +53,13 @@ def show_settings(page: Page, key: str) -> Answer:
 def save_settings(page: Page, key: str) -> Answer:
     flags = {name: name in page.form for name in ("readOnly", "reviewChanges", "checkArguments")}
     return _save(page, key, _settings(page, "displayName", "category", "description", **flags))
+
+
+@pages.post(f"{_SETTINGS}/protocol", needs=Caller.must_be_manager, form_of=show_settings)
+def save_protocol(page: Page, key: str) -> Answer:
+    if page.field("seenProtocol") != _protocol_version(find_connector(page.gateway, page.caller, key).value):
+        raise Conflict("These settings have changed since you opened this page, so nothing was saved. Look again.")
+    return _save(page, key, _settings(page, timeoutSeconds=page.number("timeoutSeconds"), **_carried(page)))
 
 
 @pages.post(f"{_SETTINGS}/access", needs=Caller.must_be_manager, form_of=show_settings)
@@ -101,6 +110,14 @@ def delete_connector(page: Page, key: str) -> Answer:
 
 def _access_version(connector: Connector) -> str:
     return json_digest([connector.groups, connector.calls_per_minute])[:16]
+
+
+def _protocol_version(connector: Connector) -> str:
+    return json_digest([connector.resources, connector.prompts, connector.questions, connector.timeout_seconds])[:16]
+
+
+def _carried(page: Page) -> dict[str, bool]:
+    return {name: name in page.form for name in ("resources", "prompts", "questions")}
 
 
 def _server(page: Page) -> dict[str, str]:

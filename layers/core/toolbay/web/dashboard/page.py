@@ -2,13 +2,15 @@
 
 import hmac
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from aws_lambda_powertools.event_handler import Response
 
-from toolbay.domain.errors import Unauthorized
+from toolbay.domain.errors import ToolbayError, Unauthorized
 from toolbay.domain.keys import Caller
+from toolbay.services.waiting import audience
 from toolbay.web import wire
 from toolbay.web.dashboard import cookies
 from toolbay.web.dashboard.templating import environment
@@ -18,6 +20,7 @@ HOME = "/dashboard"
 
 Answer = Response[str]
 
+_MOST_COUNTED = 999
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
@@ -53,6 +56,14 @@ class Page(Visit):
     def form_token(self) -> str:
         """Only a page of this session can know it, and it says nothing about the cookie."""
         return hmac.new((cookies.read(self, cookies.SESSION) or "").encode(), b"form", "sha256").hexdigest()
+
+    @property
+    def inbox_count(self) -> int:
+        """An error's page must show during an outage too."""
+        with suppress(ToolbayError):
+            calls = audience.list_calls(self.gateway, self.caller, None, _MOST_COUNTED).values
+            return sum(audience.needs(self.caller, call) for call in calls)
+        return 0
 
     def field(self, name: str) -> str:
         return self.form.get(name, "").strip()

@@ -80,11 +80,15 @@ def _rule_in(page: Page) -> Rule:
     schema, what = page.field("arguments"), "The Arguments field"
     fields = {
         "effect": page.field("effect"),
-        **{name: page.lines(name) or None for name in ("tools", "groups", "users")},
+        **{name: page.lines(name) or None for name in ("tools", "groups", "users", "approvers")},
         "risk": [risk for risk in get_args(Risk) if risk in page.form] or None,
         "arguments": json_object(schema, what, object_pairs_hook=refusing_repeats(what)) if schema else None,
         "reason": page.field("reason") or None,
     }
+    if fields["approvers"] and fields["effect"] != "approve":
+        raise BadRequest(
+            "Approvers are only for a rule by which another person must approve. Choose that, or clear them."
+        )
     return parse(RuleBody, fields).rule()
 
 

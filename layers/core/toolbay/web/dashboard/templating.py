@@ -1,6 +1,7 @@
 """Jinja, with everything escaped, and the files that its pages load."""
 
 import json
+import re
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
@@ -10,10 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from toolbay.domain.budgets.indented_json import indented_json
 from toolbay.domain.ids import digest
+from toolbay.domain.invisible import made_visible
 from toolbay.domain.names import mcp_name
+from toolbay.domain.results import ToolResult
+from toolbay.domain.tools import JsonObject
 
 STATIC_TYPES = {"dashboard.css": "text/css", "dashboard.js": "text/javascript", "logo.svg": "image/svg+xml"}
 
+_PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 _SHOWN_CHARACTERS = 60_000  # a few of these, escaped at their worst, still fit Lambda's answer
 
 
@@ -27,8 +32,12 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.globals.update(address=address, static=_static_address, connector_path=connector_path, tool_path=tool_path)
-    made.filters.update(moment=_moment, counted=_counted, pretty=_pretty, cut=_cut)
+    made.globals.update(
+        address=address, static=_static_address, connector_path=connector_path, tool_path=tool_path, call_path=call_path
+    )
+    made.filters.update(
+        moment=_moment, counted=_counted, pretty=_pretty, cut=_cut, visible=made_visible, blocks=_blocks
+    )
     return made
 
 
@@ -45,6 +54,10 @@ def connector_path(key: str, *below: str) -> str:
 def tool_path(key: str, tool_name: str) -> str:
     """By its MCP name, the only one that is always safe in a path."""
     return f"/dashboard/tools/{mcp_name(key, tool_name)}"
+
+
+def call_path(call_id: str, *below: str) -> str:
+    return "/".join(["/dashboard/calls", call_id, *below])
 
 
 @cache
@@ -73,3 +86,14 @@ def _pretty(value: object) -> str:
 def _cut(text: str) -> str:
     rest = len(text) - _SHOWN_CHARACTERS
     return text if rest <= 0 else f"{text[:_SHOWN_CHARACTERS]}\n({_counted(rest, 'more character')} not shown)"
+
+
+def _blocks(result: ToolResult) -> tuple[list[str], list[JsonObject]]:
+    """The addresses of its pictures, and whatever else is not text."""
+    pictures, others = [], []
+    for block in result.content:
+        if _PICTURE.fullmatch(source := f"data:{block.get('mimeType')};base64,{block.get('data')}"):
+            pictures.append(source)
+        elif block.get("type") != "text":
+            others.append(block)
+    return pictures, others

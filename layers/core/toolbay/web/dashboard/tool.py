@@ -1,6 +1,5 @@
 """One tool: its schema, a form that runs it, and for admins its examples."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,6 @@ from toolbay.domain import names
 from toolbay.domain.calls import Call
 from toolbay.domain.errors import CallError, NotFound
 from toolbay.domain.keys import Caller
-from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
 from toolbay.domain.views import View
 from toolbay.services.calls.run import CallAnswer
@@ -17,8 +15,9 @@ from toolbay.services.connectors import examples
 from toolbay.web.calls import run_call
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.dashboard.templating import address, tool_path
+from toolbay.web.dashboard.templating import address, call_path, tool_path
 from toolbay.web.management.examples import ExamplesBody
+from toolbay.web.pending import Pending
 from toolbay.web.requests import Request, json_object
 from toolbay.web.wire import parse
 
@@ -26,7 +25,6 @@ pages = Pages()
 
 _TOOL = "/dashboard/tools/{name}"
 _BLANKS: JsonObject = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
-_PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +54,6 @@ def show_tool(page: Page, name: str, ran: CallAnswer | None = None, refusal: Cal
         written=written.get(tool.name, ()),
         generated=generated.get(tool.name, ()),
         ran=ran,
-        blocks=_blocks(ran.result) if ran else None,
         refusal=refusal,
     )
 
@@ -64,9 +61,11 @@ def show_tool(page: Page, name: str, ran: CallAnswer | None = None, refusal: Cal
 @pages.post(_TOOL, form_of=show_tool)
 def run_tool(page: Page, name: str) -> Answer:
     arguments = json_object(page.field("arguments"), "The Arguments field")
-    call = Call(name, arguments, page.call_deadline(), page.field("account") or None)
+    call = Call(name, arguments, page.field("account") or None)
     try:
         ran = run_call(Request(page.event, page.gateway, page.caller), call)
+    except Pending as pending:
+        return redirect(call_path(pending.call.id))
     except CallError as refusal:
         return show_tool(page, name, refusal=refusal)
     return show_tool(page, name, ran)
@@ -105,14 +104,3 @@ def _parameters(tool: Tool) -> list[Parameter]:
 
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def _blocks(result: ToolResult) -> tuple[list[str], list[JsonObject]]:
-    """The addresses of its pictures, and whatever else is not text."""
-    pictures, others = [], []
-    for block in result.content:
-        if _PICTURE.fullmatch(address := f"data:{block.get('mimeType')};base64,{block.get('data')}"):
-            pictures.append(address)
-        elif block.get("type") != "text":
-            others.append(block)
-    return pictures, others

@@ -30,7 +30,8 @@ class RuleBody(Body):
     groups: Annotated[list[Group], _SOME] | None = None
     users: Annotated[list[UserName], _SOME] | None = None
     arguments: dict[str, Any] | None = Field(None, description="A JSON Schema that the call's arguments meet.")
-    reason: Sentences | None = Field(None, description="Told to a caller whom it denies.")
+    approvers: Annotated[list[Group], _SOME] | None = Field(None, description="Groups that may approve, as admins may.")
+    reason: Sentences | None = Field(None, description="Told to a caller whom it denies or holds, and to who decides.")
 
     def rule(self) -> Rule:
         fields: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in self}

@@ -69,6 +69,7 @@ _BY_NAME: dict[str, Any] = {
     "transport": Annotated[Transport, BeforeValidator(lambda name: _TRANSPORT_NAMES.get(str(name), name))],
     "groups": Groups,
     "calls_per_minute": CallsPerMinute,
+    "timeout_seconds": Annotated[int, Field(ge=1, le=limits.WORKER_CALL_SECONDS)],
     "oauth": OAuthBody,
 }
 _BY_TYPE: dict[Any, Any] = {str: Line, tuple[str, ...]: _Words, tuple[str, ...] | None: _Words}
@@ -85,7 +86,7 @@ _Fields = create_model("_Fields", __base__=Body, **{name: _body_field(each) for 
 class ConnectorBody(_Fields):
     """A field that is null goes back to its default.
 
-    A PUT that leaves them out keeps checkArguments, groups, callsPerMinute and oauth's options.
+    A PUT that leaves them out keeps the settings from checkArguments to prompts, and oauth's options.
     """
 
     def settings(self) -> GivenSettings:

@@ -105,4 +105,5 @@ def _activity(entry: Activity) -> ActivityAnswer:
         "accountId": entry.account_id,
         "outcome": entry.outcome,
         "durationMs": entry.duration_ms,
+        "callId": entry.call_id,
     }

@@ -14,7 +14,7 @@ from toolbay.services.calls.large_results import fit_context, result_characters
 from toolbay.services.catalog.views import view_of
 from toolbay.services.search.several import search_several
 from toolbay.web.calls import run_uncut
-from toolbay.web.mcp import call_arguments, find_text, gateway_tools, leniency
+from toolbay.web.mcp import call_arguments, find_text, gateway_tools, leniency, resource_tool
 from toolbay.web.mcp.result_tool import read_result
 from toolbay.web.mcp.tool_set import READS_HERE, ToolSet, by_name, gateway_tool, schema_of
 from toolbay.web.requests import Request
@@ -97,12 +97,13 @@ def _run(request: Request, call: Call) -> ToolResult:
 
 def _definitions(request: Request) -> list[JsonObject]:
     """A model searches only if it suspects that a tool exists, so it is told which services there are."""
-    described = _find.definition["description"]
+    described, optional = _find.definition["description"], []
     with suppress(Unavailable):  # a client that cannot list its tools does not start at all
         view = view_of(request.gateway, request.caller)
         described += f" {find_text.services(view, _DESCRIPTION_CHARACTERS - len(described) - 1)}"
-    return [_find.definition | {"description": described}, *(each.definition for each in _ALL[1:])]
+        optional = resource_tool.definitions(view)
+    return [_find.definition | {"description": described}, *(each.definition for each in _ALL[1:]), *optional]
 
 
 _ALL = _find, _read, _call, read_result, _list_connectors
-TOOLS = ToolSet(_INSTRUCTIONS, _definitions, by_name(_ALL), _run)
+TOOLS = ToolSet(_INSTRUCTIONS, _definitions, by_name([*_ALL, resource_tool.running_with(_run)]), _run)

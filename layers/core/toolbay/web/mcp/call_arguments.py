@@ -33,7 +33,7 @@ def schema(search_tool: str, *, only_reads: bool) -> JsonObject:
 
 def read(request: Request, arguments: JsonObject, *, only_reads: bool) -> Call:
     asked = parse(CallArguments, _without_strays(request, arguments))
-    return Call(asked.name.strip(), asked.arguments, request.call_deadline(), asked.account, only_reads)
+    return Call(asked.name.strip(), asked.arguments, asked.account, only_reads)
 
 
 def _without_strays(request: Request, arguments: JsonObject) -> JsonObject:

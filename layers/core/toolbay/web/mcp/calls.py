@@ -9,19 +9,29 @@ from toolbay.domain.errors import BadRequest, CallError
 from toolbay.domain.results import ToolResult, text_block
 from toolbay.domain.tools import JsonObject
 from toolbay.web.mcp import leniency
+from toolbay.web.mcp.elicitation import Round, converse
+from toolbay.web.mcp.result_tool import read_result
 from toolbay.web.mcp.tool_set import ToolSet
 from toolbay.web.observability import measure
+from toolbay.web.pending import Pending
 from toolbay.web.requests import Request
 
 
-def call(request: Request, tools: ToolSet, name: str, arguments: JsonObject, revision: str) -> JsonObject:
+def call(request: Request, tools: ToolSet, name: str, arguments: JsonObject, revision: str, this: Round) -> JsonObject:
+    try:
+        return converse(request, this, lambda resumed: _answer(resumed, tools, name, arguments, revision))
+    except Pending as pending:
+        return pending.as_result(is_error=name != read_result.definition["name"]).as_mcp()
+
+
+def _answer(request: Request, tools: ToolSet, name: str, arguments: JsonObject, revision: str) -> JsonObject:
     try:
         if own := tools.by_name.get(name):
             result = own.run(request, leniency.given_arguments(own.definition["inputSchema"], arguments))
         else:
-            result = tools.run_by_mcp_name(
-                request, Call(name, arguments, request.call_deadline(), account_is_an_argument=True)
-            )
+            result = tools.run_by_mcp_name(request, Call(name, arguments, account_is_an_argument=True))
+    except Pending:
+        raise
     except CallError as error:
         result = _error(error.code, str(error))
     except BadRequest as error:

@@ -1,12 +1,13 @@
 """The gateway's tools on `/mcp` and `/mcp/search`. Their words are for a model that has never seen Toolbay."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import Field
 from pydantic_core import to_json
 
 from toolbay.domain.calls import Call
-from toolbay.domain.errors import BadRequest
+from toolbay.domain.errors import BadRequest, Unavailable
 from toolbay.domain.results import ToolResult, fits_lambda, text_block
 from toolbay.domain.tools import JsonObject
 from toolbay.services.calls.run import CallAnswer
@@ -14,7 +15,7 @@ from toolbay.services.catalog.views import tool_named, view_of
 from toolbay.services.search import tool_search
 from toolbay.web.calls import run_call
 from toolbay.web.listing import answer_listing
-from toolbay.web.mcp import call_arguments, leniency, tool_metadata
+from toolbay.web.mcp import call_arguments, leniency, resource_tool, tool_metadata
 from toolbay.web.mcp.result_tool import read_result
 from toolbay.web.mcp.tool_set import READS_HERE, ToolSet, by_name, gateway_tool, schema_of
 from toolbay.web.requests import Request, check_project
@@ -155,7 +156,16 @@ def _structured(answer: object) -> ToolResult:
     return result
 
 
+def _definitions(request: Request) -> list[JsonObject]:
+    """Two more are listed once a project has a use for them."""
+    listed = [each.definition for each in _LISTED]
+    with suppress(Unavailable):  # a client that cannot list its tools does not start at all
+        view = view_of(request.gateway, request.caller)
+        optional = resource_tool.definitions(view)
+        listed += [*optional, read_result.definition] if optional or view.has_calls_that_wait else []
+    return listed
+
+
 _LISTED = list_connectors, _tool_metadata, _search, _call, _read
-TOOLS = ToolSet(
-    _INSTRUCTIONS, lambda _: [each.definition for each in _LISTED], by_name([*_LISTED, read_result]), _run_by_mcp_name
-)
+_ALL = *_LISTED, read_result, resource_tool.running_with(lambda request, call: _result(run_call(request, call)))
+TOOLS = ToolSet(_INSTRUCTIONS, _definitions, by_name(_ALL), _run_by_mcp_name)

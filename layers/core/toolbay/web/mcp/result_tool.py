@@ -1,16 +1,27 @@
-"""`toolbay_result`: reading part of a stored result. No answer is longer than the project's `resultCharacters`."""
+"""`toolbay_result`: waiting for a stored call, and reading part of a stored result.
+
+No answer is longer than the project's `resultCharacters`.
+"""
+
+import time
 
 from pydantic import Field
 from pydantic_core import to_json
 
+from toolbay.domain import limits
 from toolbay.domain.budgets.metered_jmespath import select
 from toolbay.domain.errors import BadRequest, NotFound
 from toolbay.domain.excerpts import CUT
 from toolbay.domain.result_text import ResultText
 from toolbay.domain.results import ToolResult, text_block
+from toolbay.domain.stored_calls import ID_PREFIX
 from toolbay.domain.tools import JsonObject
 from toolbay.services.calls import kept_results
-from toolbay.services.calls.large_results import result_characters
+from toolbay.services.calls.large_results import fit_context, result_characters
+from toolbay.services.calls.run import CallAnswer
+from toolbay.services.stored_calls import NO_SUCH_CALL
+from toolbay.services.waiting import audience, follow
+from toolbay.web.calls import pick_up
 from toolbay.web.mcp import leniency
 from toolbay.web.mcp.tool_set import READS_HERE, gateway_tool, schema_of
 from toolbay.web.requests import Request
@@ -22,7 +33,7 @@ _CONTEXT_CHARACTERS = 150  # on each side of a match
 
 
 class ResultArguments(Query, extra="forbid"):
-    id: str = Field(max_length=300, description="As the cut result gave it.")
+    id: str = Field(max_length=300, description="As the cut result or PENDING call gave it.")
     offset: int = Field(0, ge=0, description="Read on from this character.")
     find: str = Field("", max_length=300, description="Plain text, in any letter case. Gives each match in context.")
     select: str = Field(
@@ -32,10 +43,10 @@ class ResultArguments(Query, extra="forbid"):
 
 @gateway_tool(
     name="toolbay_result",
-    title="Read a cut result",
+    title="Get a result",
     description=(
-        "Read more of a result that was cut for its length, without running its tool again. Give its `id` and one of "
-        "`find`, `select` or `offset`. The first two cost far less than reading it all."
+        "Wait for the result of a PENDING call: give only its `id`. Or read more of a result that was cut, without "
+        "running its tool again: add one of `find`, `select` or `offset`. The first two cost far less than reading all."
     ),
     inputSchema=schema_of(ResultArguments, offset=None),
     annotations=READS_HERE,
@@ -47,7 +58,13 @@ def read_result(request: Request, arguments: JsonObject) -> ToolResult:
         raise BadRequest("Give only one of offset, find and select.")
     result_id = asked.id.strip().rpartition("/")[2]  # the other endpoints give a URL that ends in it
     try:
-        whole = ResultText.of(kept_results.load(request.gateway, request.caller, result_id))
+        if result_id.startswith(ID_PREFIX):
+            answer = _wait_for(request, result_id)
+            if not (asked.offset or asked.find or asked.select):
+                return fit_context(request.gateway, request.caller, request.site, answer.result, answer)
+            whole = ResultText.of(answer.result)
+        else:
+            whole = ResultText.of(kept_results.load(request.gateway, request.caller, result_id))
     except NotFound as error:
         return ToolResult([text_block(f"{error.code}: {error}")], is_error=True)
     room = result_characters(request.gateway, request.caller) - _NOTE_CHARACTERS
@@ -56,6 +73,15 @@ def read_result(request: Request, arguments: JsonObject) -> ToolResult:
     if asked.select:
         return ToolResult([text_block(_selection(whole, asked.select, room))])
     return ToolResult(list(map(text_block, _page(whole.text, asked.offset, room))))
+
+
+def _wait_for(request: Request, call_id: str) -> CallAnswer:
+    gateway, caller, deadline = request.gateway, request.caller, time.monotonic() + limits.WAIT_SECONDS
+    call = audience.find_call(gateway, caller, call_id)
+    if call.maker.user != caller.user:
+        raise NotFound(NO_SUCH_CALL)
+    wait = follow.while_running if request.resumes else follow.for_news
+    return pick_up(request, wait(gateway, caller, call, deadline))
 
 
 def _page(text: str, start: int, room: int) -> list[str]:

@@ -59,15 +59,17 @@ document.addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
 
-// While something syncs, the page reloads once that is over, unless the person has begun to use it.
+// While something syncs or waits, the page reloads once that changes, unless the person has begun to use it.
 async function awaitSync(seconds) {
   await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
-  if (isInUse || seconds > 30) return;
+  if (isInUse || Date.now() > giveUpAt) return;
   const text = await fetch(location.href).then((response) => response.text(), () => null);
   const fresh = text && new DOMParser().parseFromString(text, "text/html");
-  if (!fresh || fresh.querySelector("[data-syncing]")) awaitSync(seconds * 1.3);
+  if (!fresh || syncState(fresh) === syncState(document)) awaitSync(Math.min(seconds * 1.3, 5));
   else if (!isInUse) location.reload();
 }
+const syncState = (root) => root.querySelector("[data-syncing]")?.dataset.syncing;
+const giveUpAt = Date.now() + 15 * 60_000;
 let isInUse = false;
 for (const kind of ["input", "toggle", "submit"]) {
   document.addEventListener(kind, ({ target }) => (isInUse ||= target.tagName !== "DETAILS"), true);

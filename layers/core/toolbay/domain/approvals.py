@@ -1,0 +1,32 @@
+"""Who must agree to a call, and whether someone's word is enough."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """Who decided, as they were then."""
+
+    user: str
+    is_admin: bool = False
+    groups: tuple[str, ...] = ()  # only those among the approvers
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """What a rule asks for."""
+
+    effect: Literal["confirm", "approve"]
+    approvers: tuple[str, ...] = ()
+    reason: str | None = None
+
+    def accepts(self, decision: Decision, caller: str) -> bool:
+        if self.effect == "confirm":
+            return decision.user == caller
+        return decision.user != caller and (decision.is_admin or not set(decision.groups).isdisjoint(self.approvers))
+
+    @property
+    def deciders(self) -> str:
+        """Of `approve`, in words."""
+        return "an admin" + (f" or a member of {' or '.join(self.approvers)}" if self.approvers else "")

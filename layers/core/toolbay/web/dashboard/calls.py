@@ -1,0 +1,83 @@
+"""The inbox, and the page of a call that waits."""
+
+from toolbay.domain.errors import BadRequest, CallError
+from toolbay.domain.invisible import visible_json
+from toolbay.services.calls.large_results import fit_response
+from toolbay.services.waiting import audience, follow, responses
+from toolbay.web.dashboard import question_form
+from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.routing import Pages
+from toolbay.web.dashboard.templating import call_path
+from toolbay.web.wire import Flag, Paging, Query, parse
+
+pages = Pages()
+
+_INBOX = "/dashboard/calls"
+_CALL = f"{_INBOX}/{{callId}}"
+_MOST_SHOWN = 700_000  # characters of arguments: escaped at their worst, they fit Lambda's answer
+
+
+class DecisionForm(Query):
+    approve: Flag
+
+
+@pages.get(_INBOX)
+def show_inbox(page: Page) -> Answer:
+    found = audience.list_calls(page.gateway, page.caller, parse(Paging, page.query()).cursor, 100)
+    calls = sorted(found.values, key=lambda call: call.id)
+    theirs = [call for call in calls if audience.needs(page.caller, call)]
+    return page.render(
+        "inbox.html", theirs=theirs, others=[call for call in calls if call not in theirs], cursor=found.cursor
+    )
+
+
+@pages.get(_CALL)
+def show_call(page: Page, call_id: str) -> Answer:
+    gateway, caller = page.gateway, page.caller
+    call = audience.find_call(gateway, caller, call_id)
+    is_own, ran, refusal = call.maker.user == caller.user, None, None
+    if is_own and call.has_ended:
+        try:
+            ran = fit_response(gateway, caller, page.site, follow.answer_of(gateway, caller, call))
+        except CallError as error:
+            refusal = error
+    question = next(iter(follow.open_questions(gateway, caller, call).values()), None)
+    arguments = None if call.has_ended else visible_json(follow.arguments_of(gateway, caller, call))
+    return page.render(
+        "call.html",
+        call=call,
+        is_own=is_own,
+        needs_them=audience.needs(caller, call),
+        arguments=arguments,
+        is_too_long=len(arguments or "") > _MOST_SHOWN,
+        question=question,
+        fields=question_form.fields_of(question) if question else [],
+        ran=ran,
+        refusal=refusal,
+    )
+
+
+@pages.post(f"{_CALL}/decision", needs=responses.must_be_deciding_key, form_of=show_call)
+def decide_call(page: Page, call_id: str) -> Answer:
+    responses.decide(page.gateway, page.caller, call_id, approve=page.parse(DecisionForm).approve)
+    return redirect(call_path(call_id))
+
+
+@pages.post(f"{_CALL}/answer", form_of=show_call)
+def answer_question(page: Page, call_id: str) -> Answer:
+    call = audience.find_call(page.gateway, page.caller, call_id)
+    questions = follow.open_questions(page.gateway, page.caller, call)
+    if (action := page.field("action")) not in ("accept", "decline"):
+        raise BadRequest("Press either Send or Decline.")
+    is_current = questions and page.field("question") == str(call.round)  # or else the answer is refused below
+    content = (
+        question_form.content_of(next(iter(questions.values())), page.form) if is_current and action == "accept" else {}
+    )
+    responses.answer(page.gateway, page.caller, call_id, {"action": action, "content": content}, page.field("question"))
+    return redirect(call_path(call_id))
+
+
+@pages.post(f"{_CALL}/cancel", form_of=show_call)
+def cancel_call(page: Page, call_id: str) -> Answer:
+    responses.cancel(page.gateway, page.caller, call_id)
+    return redirect(call_path(call_id))
