@@ -1,4 +1,6 @@
+import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import get_args, get_type_hints
 
 import httpx2
@@ -7,7 +9,8 @@ from pydantic.alias_generators import to_camel
 from typing_extensions import is_typeddict
 
 import toolbay.client
-from tests.parts.upstream import tool
+from tests.parts.upstream import Upstream, tool
+from tests.services.waiting.test_questions import two_rounds
 from toolbay.client import Client
 from toolbay.domain import errors, limits
 from toolbay.domain.connectors import SETTINGS
@@ -155,3 +158,21 @@ def test_examples_that_fill_several_answers_come_whole(url, admin, monkeypatch):
         client.put_examples("crm", given)
         assert client.examples("crm") == {"examples": given, "generated": {}}
     assert admin.get("/v1/mcp-connectors/crm/examples").ok()["nextCursor"] == "2"
+
+
+def test_a_call_waits_for_its_approval_and_comes_back_at_a_question(bay, admin, call_threads):
+    with Upstream([tool("sign_up")], results={"sign_up": two_rounds}) as server, bay.serving() as url:
+        admin.add_server("club", server, questions=True)
+        with (
+            Client(url, admin.key, "") as boss,
+            Client(url, admin.key, "", user="ada") as ada,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            boss.put_rules([{"effect": "approve"}])
+            assert ada.call("club/sign_up", wait=0.05)["status"] == "awaiting_approval"
+            waiting = pool.submit(ada.call, "club/sign_up", wait=math.inf)
+            call_id = boss.decide_call(next(boss.calls())["callId"], approve=True)["callId"]
+            question = waiting.result()["question"]
+            ada.answer_call(call_id, "accept", {"name": "Ada"}, question_id=question["id"])
+            ada.cancel_call(call_id)
+            assert ada.stored_call(call_id, wait=math.inf)["code"] == "CANCELLED"

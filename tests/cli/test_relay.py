@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
+import mcp_types as types
 import pytest
 from mcp import Client, StdioServerParameters
 
@@ -14,11 +15,11 @@ from tests.parts.serve import TOOLBAY, clean_environment
 from tests.parts.upstream import tool
 
 
-def talk(work, *words, mode="auto", **variables):
+def talk(work, *words, mode="auto", elicit=None, **variables):
     async def run():
         command, *arguments = [*TOOLBAY, "stdio", *map(str, words)]
         server = StdioServerParameters(command=command, args=arguments, env=clean_environment(**variables))
-        async with Client(server, mode=mode) as client:
+        async with Client(server, mode=mode, elicitation_callback=elicit) as client:
             return await work(client)
 
     with ThreadPoolExecutor(1) as pool:  # an event loop that ends in this thread would break later Mangum calls
@@ -40,6 +41,25 @@ def test_a_client_lists_and_calls_tools_with_no_server_running(toolbay, file, cr
     version = {"auto": "2026-07-28", "legacy": "2025-11-25"}[mode]
     seen = talk(work, "--data", tmp_path / "own", mode=mode)
     assert seen == (version, ["crm_find", "local_whoami"], {"region": "Zürich"}, 1)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_client_of_either_age_confirms_a_call_in_its_own_window(toolbay, crm, tmp_path, mode):
+    crm.tools = [tool("find", properties={"region": {"type": "string", "x-mcp-header": "Region"}})]
+    toolbay("connectors", "add", "crm", crm.url)
+    toolbay("rules", "add", "confirm")
+    actions = ["decline", "accept"]
+
+    async def elicit(_, params):
+        assert "Zürich" in params.message
+        return types.ElicitResult(action=actions.pop())
+
+    async def work(client):
+        await client.list_tools()
+        return [await client.call_tool("crm_find", {"region": "Zürich"}) for _ in range(2)]
+
+    ran, denied = talk(work, "--data", tmp_path / "own", mode=mode, elicit=elicit)
+    assert (ran.structured_content["tool"], denied.content[0].text[:6], len(crm.calls)) == ("find", "DENIED", 1)
 
 
 def test_search_mode_reaches_a_gateway_at_a_url(at_url, admin, crm):

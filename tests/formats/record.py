@@ -16,7 +16,7 @@ from tests.parts.emulator import start_emulator
 from tests.parts.gateway import CALL, CONNECTORS, SEARCH, Bay, embedded_bay
 from tests.parts.language_model import LanguageModel
 from tests.parts.oauth import AuthorizationServer, protected_upstream
-from tests.parts.upstream import Upstream, tool
+from tests.parts.upstream import Upstream, form, input_required, tool
 from tests.services.connectors.browser import Browser
 from tests.services.oauth_server import parties
 from toolbay.domain.connectors import Command
@@ -59,6 +59,7 @@ def fill(bay, file):
     configure.put_connector(bay.gateway, authentication.identify(bay.gateway, admin.key), "local", {}, launch=launch)
     with (
         Upstream(TOOLS, instructions="Amounts are in cents.") as crm,
+        Upstream([tool("ask"), tool("link")], results=_DESK_RESULTS, others=_DESK_LISTS) as desk,
         AuthorizationServer() as authority,
         protected_upstream(authority, TOOLS) as mail,
     ):
@@ -75,9 +76,14 @@ def fill(bay, file):
         client = parties.Client.registered(bay)
         tokens = client.refresh(client.connect(parties.Browser.of(member))).ok()
         narrowed = _restrict(admin)
+        stored_calls = _store_calls(admin, member, desk)
         asked = [(person, path, None) for person in (admin, member, reader) for path in _READ_BY_ALL]
         asked += [(narrowed, CONNECTORS, None), (narrowed, CALL, {"connectionKey": "crm", "toolName": "write"})]
         asked += [(admin, path, None) for path in _READ_BY_ADMINS]
+        asked += [
+            (member, path, None)
+            for path in (*stored_calls, f"{CONNECTORS}/desk/resources", f"{CONNECTORS}/desk/prompts")
+        ]
         asked += [(member, CALL, {"connectionKey": key, "toolName": "find"}) for key in ("crm", "mail")]
         asked += [(client.using(tokens), CALL, {"connectionKey": "crm", "toolName": "find", "account": "team"})]
         answers = [
@@ -103,6 +109,18 @@ def _restrict(admin):
     return admin.new_key("member@example.com", tools=["crm/w*"])
 
 
+def _store_calls(admin, member, desk):
+    """One that awaits approval, one with a question, one that is done and one that was denied."""
+    admin.add_server("desk", desk, questions=True, resources=True, prompts=True, timeoutSeconds=60)
+    rule = {"effect": "approve", "tools": ["desk/*"], "approvers": ["finance"], "reason": "Ask."}
+    admin.put("/v1/project/rules", {"rules": [*admin.get("/v1/project/rules").ok()["rules"], rule]}).ok()
+    calls = [member.call(f"desk/{name}", {"n": n, "é": "名"}) for n, name in enumerate(["link", "ask", "link", "link"])]
+    for call, approve in zip(calls[1:], [True, True, False], strict=True):
+        admin.decide(call, approve).ok()
+    admin.bay.settle()
+    return ["/v1/calls", *(f"/v1/calls/{call['callId']}" for call in calls)]
+
+
 def _generate_examples(admin):
     with LanguageModel() as model:
         writer = admin.on(admin.bay.another_process(llm_model="tiny", llm_url=f"{model.origin}/v1"))
@@ -120,6 +138,15 @@ def write(file, value):
     file.write_text(json.dumps(value, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+_DESK_RESULTS = {
+    "ask": input_required("state", name=form("Your name?", name={"type": "string"})),
+    "link": {"content": [{"type": "resource_link", "uri": "desk://7", "name": "Seven"}]},
+}
+_DESK_LISTS = {
+    "resources/list": {"resources": [{"uri": "desk://faq", "name": "FAQ"}]},
+    "resources/templates/list": {"resourceTemplates": [{"uriTemplate": "desk://tickets/{id}", "name": "Ticket"}]},
+    "prompts/list": {"prompts": [{"name": "triage", "arguments": [{"name": "ticket"}]}]},
+}
 _READ_BY_ALL = [CONNECTORS, f"{SEARCH}?namespace=crm", f"{CONNECTORS}/crm/accounts", "/v1/keys", "/v1/activity"]
 _READ_BY_ADMINS = [
     *(f"{CONNECTORS}/{key}" for key in ("crm", "files", "local", "mail")),

@@ -1,4 +1,4 @@
-"""The tools that the conformance suite calls by name. Run as a program, it serves them on PORT."""
+"""What the conformance suite asks for by name. Run as a program, it serves them on PORT."""
 
 import os
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import mcp_types as types
 from mcp.server.mcpserver import Audio, Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.prompts.base import UserMessage
 from mcp.server.mcpserver.tools import Tool
 from pydantic import BaseModel, Field
 
@@ -57,13 +58,57 @@ async def elicit(message: str, context: Context):
     return str(await context.elicit(message, Person))
 
 
-def ask_for_input(context: Context) -> str | types.InputRequiredResult:
-    if context.input_responses:
-        return "Hello."
+def asking(key, state=None):
     question = types.ElicitRequestFormParams(message="Your name?", requested_schema=Person.model_json_schema())
-    return types.InputRequiredResult(input_requests={"user_name": types.ElicitRequest(params=question)})
+    return types.InputRequiredResult(input_requests={key: types.ElicitRequest(params=question)}, request_state=state)
 
 
+def ask_for_input(context: Context) -> str | types.InputRequiredResult:
+    return "Hello." if context.input_responses else asking("user_name")
+
+
+def ask_with_state(context: Context) -> str | types.InputRequiredResult:
+    return "state-ok" if context.request_state == "kept" else asking("confirm", "kept")
+
+
+def ask_twice(context: Context) -> str | types.InputRequiredResult:
+    state = context.request_state
+    return "Done." if state == "second" else asking("step2", "second") if state else asking("step1", "first")
+
+
+def with_arguments(arg1: str, arg2: str):
+    return f"Prompt with arguments: arg1='{arg1}', arg2='{arg2}'"
+
+
+def with_resource(resourceUri: str):  # noqa: N803 (the suite's name)
+    return [UserMessage(NOTE), UserMessage(f"Process {resourceUri}.")]
+
+
+def data_of(id: str):  # noqa: A002 (the suite's name)
+    return f"Data for ID: {id}"
+
+
+def add_resources_and_prompts(server):
+    server.resource("test://static-text", name="text", description="Text.", mime_type="text/plain")(lambda: "Text.")
+    server.resource("test://static-binary", name="image", description="A picture.", mime_type="image/png")(
+        lambda: PICTURE.data
+    )
+    server.resource("test://template/{id}/data", name="data", description="Data.")(data_of)
+    for name, function in PROMPTS.items():
+        server.prompt(name, description=name)(function)
+
+    @server.completion()
+    async def complete(reference, argument, context):
+        return types.Completion(values=["paris", "park"])
+
+
+PROMPTS = {
+    "test_simple_prompt": lambda: "A simple prompt.",
+    "test_prompt_with_arguments": with_arguments,
+    "test_prompt_with_embedded_resource": with_resource,
+    "test_prompt_with_image": lambda: [UserMessage(PICTURE.to_image_content()), UserMessage("Describe it.")],
+    "test_input_required_result_prompt": ask_for_input,
+}
 FUNCTIONS = {
     "test_simple_text": lambda: "Some text.",
     "test_image_content": lambda: PICTURE,
@@ -74,16 +119,20 @@ FUNCTIONS = {
     "test_custom_headers": route,
     "test_logging_tool": log,
     "test_streaming_elicitation": ask_for_input,
+    "test_input_required_result_elicitation": ask_for_input,
+    "test_input_required_result_request_state": ask_with_state,
+    "test_input_required_result_tampered_state": ask_with_state,
+    "test_input_required_result_multi_round": ask_twice,
     # The gateway does not relay what these send. They are here so that the baseline will notice if it starts to.
     "test_tool_with_progress": progress,
     "test_tool_with_logging": log,
     "test_sampling": sample,
     "test_elicitation": elicit,
-    "test_input_required_result_elicitation": ask_for_input,
 }
 
 if __name__ == "__main__":
     tools = [Tool.from_function(function, name, description=name) for name, function in FUNCTIONS.items()]
     contact = Tool.from_function(lambda: "Saved.", "json_schema_2020_12_tool", description="Saves a contact.")
     server = MCPServer("fixture", tools=[*tools, contact.model_copy(update={"parameters": CONTACT})], log_level="ERROR")
+    add_resources_and_prompts(server)
     server.run("streamable-http", host="127.0.0.1", port=int(os.environ["PORT"]))

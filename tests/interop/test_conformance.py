@@ -21,7 +21,7 @@ FIXTURE_TOOL = rb"(?=test_|json_schema_)"
 
 
 def shim(gateway, key):
-    """The suite sends no key, and knows tools by their bare names. Nothing else is touched.
+    """The suite sends no key, and knows tools and prompts by their bare names. Nothing else is touched.
 
     It stands inside the gateway's own HTTP server, so no other parser tidies a request on its way.
     """
@@ -59,8 +59,10 @@ def excused(revision):
 
 
 @pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
-def test_every_scenario_passes_except_those_in_the_baseline(bay, admin, fixture_server, revision, tmp_path):
-    admin.add_server("fixture", fixture_server, protocol=revision)
+def test_every_scenario_passes_except_those_in_the_baseline(
+    bay, admin, fixture_server, call_threads, revision, tmp_path
+):
+    admin.add_server("fixture", fixture_server, protocol=revision, resources=True, prompts=True, questions=True)
     baseline = tmp_path / "baseline.yml"
     baseline.write_text(json.dumps({"server": excused(revision)}))
     with bay.serving(wrap=lambda gateway: shim(gateway, admin.key)) as url:

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -82,6 +83,15 @@ def unwatched(user):
         eventually(lambda: user.finds("read_page"))
         server.tools = [*server.tools, tool("archive_page")]
         yield server
+
+
+@pytest.fixture(scope="module", autouse=True)
+def slow_call(user, unwatched):
+    """A call of 40 seconds. It starts first too."""
+    with Upstream([tool("render")], delay=40) as server, ThreadPoolExecutor(1) as pool:
+        user.ask("PUT", f"{CONNECTORS}/video", {"url": server.url, "timeoutSeconds": 120})
+        eventually(lambda: user.finds("render"))
+        yield server, pool.submit(user.call, "video", "render")
 
 
 @pytest.fixture(scope="module")
@@ -274,6 +284,27 @@ def test_the_operators_model_writes_examples_that_reach_the_index(user, mail, mo
     assert user.finds("aunt") == []
     user.ask("PATCH", "/v1/project", {"generateExamples": True})
     eventually(lambda: "mail/send_email" in user.finds("aunt"))
+
+
+def test_an_approved_call_is_announced_and_gives_its_result(stack, user, client):
+    announcements = stack.emulator.listen_to_events(stack.outputs["EventBusName"])
+    client.put_rules([{"effect": "approve", "users": ["bo"]}])
+    body, bo = {"connectionKey": "wiki", "toolName": "read_page"}, {"Toolbay-User": "bo"}
+    call_id = user.http.post(f"{CONNECTORS}/tools/call", json=body, headers=bo).json()["callId"]
+    eventually(
+        lambda: any(json.loads(each)["detail"].get("callId") == call_id for each in stack.emulator.take(announcements))
+    )
+    assert call_id in [each["callId"] for each in client.calls()]
+    client.decide_call(call_id, approve=True)
+    done = user.http.get(f"/v1/calls/{call_id}", params={"wait": 20}, headers=bo).json()
+    assert done["structuredContent"]["tool"] == "read_page"
+
+
+def test_a_call_of_forty_seconds_gives_its_result(client, slow_call):
+    server, first = slow_call
+    assert (first.result()["code"], first.result()["status"]) == ("PENDING", "running")
+    assert client.stored_call(first.result()["callId"], wait=60)["structuredContent"]["tool"] == "render"
+    assert len(server.calls) == 1
 
 
 def test_the_schedule_finds_a_new_tool(user):

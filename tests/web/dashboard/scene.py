@@ -1,10 +1,11 @@
 """A project with something on every page, and a tour of those pages in a browser."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 from tests.parts.browser import sign_in_with_key
 from tests.parts.gateway import CONNECTORS
-from tests.parts.upstream import Upstream, tool
+from tests.parts.upstream import Upstream, form, input_required, tool
 
 QUERY = {"query": {"type": "string", "description": "Words to look for."}, "limit": {"type": "integer"}}
 SEARCH = tool("search_deals", "Search deals by name, stage or owner.", read_only=True)
@@ -14,13 +15,40 @@ RULES = [
     {"effect": "deny", "groups": ["contractors"], "risk": ["write", "delete"], "reason": "Contractors only read."},
     {"effect": "allow", "tools": ["billing/refund"], "arguments": {"properties": {"amount": {"maximum": 100}}}},
     {"effect": "deny", "tools": ["billing/refund", "notes/*"], "users": ["ada@example.com"]},
+    {"effect": "approve", "users": ["bo"], "approvers": ["finance"], "reason": "A deal needs a second pair of eyes."},
 ]
+FIELDS = {
+    "csrf": {"type": "string", "title": "Owner", "description": "Their full name."},
+    "seats": {"type": "integer", "maximum": 100},
+    "price": {"type": "number"},
+    "urgent": {"type": "boolean", "default": True},
+    "stage": {
+        "type": "string",
+        "oneOf": [{"const": "new", "title": "New"}, {"const": "won", "title": "Won"}],
+        "default": "won",
+    },
+    "tags": {"type": "array", "items": {"type": "string", "enum": ["a", "b"]}},
+}
+OTHERS = {
+    "resources/list": {"resources": [{"uri": "crm://pipeline", "name": "Pipeline", "description": "Every open deal."}]},
+    "prompts/list": {"prompts": [{"name": "brief", "description": "Brief me on a deal."}]},
+}
 
 
 @contextmanager
 def furnished(admin):
-    with Upstream(TOOLS) as server, Upstream(status=503) as broken:
-        admin.add_server("crm", server, auth="headers", displayName="Acme CRM", category="sales", reviewChanges=True)
+    with Upstream(TOOLS, others=OTHERS) as server, Upstream(status=503) as broken:
+        admin.add_server(
+            "crm",
+            server,
+            auth="headers",
+            displayName="Acme CRM",
+            category="sales",
+            reviewChanges=True,
+            resources=True,
+            prompts=True,
+            questions=True,
+        )
         admin.add_account("crm", "Work")
         admin.add_account("crm", "Team", shared=True)
         admin.new_key("ada@example.com", name="Laptop", expiresIn=86400).add_account("crm", "Ada")
@@ -35,6 +63,10 @@ def furnished(admin):
         admin.put("/v1/project/rules", {"rules": RULES}).ok()
         admin.call("crm/search_deals", {"query": "renewal"})
         admin.call("crm/delete_deal")
+        replace(admin, acting_as="bo").call("crm/search_deals", {"query": "Acme\u200b renewal", "limit": 5})
+        server.results["search_deals"] = lambda _: input_required(a=form("Which deal do you mean?", **FIELDS))
+        admin.call("crm/search_deals", {"query": "it"})
+        server.results.clear()
         yield
 
 
@@ -65,6 +97,8 @@ def tour(page, url, admin):
     yield from visit(people="/connectors/crm/accounts", changes="/connectors/crm/changes", add="/add")
     yield from visit(settings="/connectors/helpdesk/settings", browse="/search", search="/search?query=search+deals")
     yield from visit(rules="/rules", rule="/rules/edit", access="/users/access?user=ada@example.com")
+    calls = {each["status"]: f"/calls/{each['callId']}" for each in admin.get("/v1/calls").ok()["calls"]}
+    yield from visit(inbox="/calls", approval=calls["awaiting_approval"], question=calls["needs_input"])
     yield from visit(leftovers="/users/leftovers?user=admin")
     yield from visit(activity="/activity", users="/users", project="/project", clients="/clients", keys="/keys")
     yield from press("new_key", "Make key")

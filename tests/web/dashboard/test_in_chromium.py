@@ -1,6 +1,8 @@
 """The dashboard in a real browser."""
 
+import re
 from contextlib import contextmanager
+from functools import partial
 
 import httpx2
 import pytest
@@ -10,6 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect
 
 from tests.parts.browser import accessibility_faults, sign_in_with_key
+from tests.parts.clients import mcp_client
 from tests.parts.oauth import AuthorizationServer, protected_upstream, sign_in_on
 from tests.parts.upstream import tool
 from tests.web.dashboard.scene import furnished, tour
@@ -132,3 +135,33 @@ def test_axe_finds_no_fault_on_any_page_and_none_scrolls_sideways(bay, admin, ne
             assert accessibility_faults(page) == [], name
             page.evaluate("document.body.style.fontFamily = 'DejaVu Sans, Verdana'")  # the widest that systems choose
             assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+
+
+def test_a_members_call_waits_another_person_approves_it_on_a_phone_and_the_agent_gets_the_result(
+    bay, admin, ada, crm, call_threads, new_page
+):
+    admin.add_account("crm", "team", shared=True)
+    admin.patch("/v1/users", {"groups": ["finance"]}, user="fay").ok()
+    admin.put("/v1/project/rules", {"rules": [{"effect": "approve", "approvers": ["finance"]}]}).ok()
+    crm.delay = 0.7
+    own, phone = new_page(), new_page(viewport={"width": 360, "height": 720})
+
+    async def call(name, /, **arguments):
+        async with mcp_client(f"{url}/mcp/agent", ada.key) as agent:
+            return await agent.call_tool(name, arguments)
+
+    with bay.serving() as url, start_blocking_portal() as portal:
+        waiting = portal.call(partial(call, "toolbay_call", name="crm/create_deal", arguments={"amount": 900}))
+        result = portal.start_task_soon(partial(call, "toolbay_result", id=waiting.meta["toolbay/callId"]))
+        sign_in_with_key(own, url, ada.key)
+        own.goto(re.search(r"http\S+", waiting.content[0].text)[0])
+        sign_in_with_key(phone, url, admin.new_key("fay").key)
+        phone.get_by_role("link", name="Inbox 1 for you").click()
+        phone.get_by_role("link", name="crm/create_deal").click()
+        expect(phone.get_by_text('"amount": 900')).to_be_visible()
+        assert crm.calls == []
+        phone.get_by_role("button", name="Approve").dblclick()
+        expect(phone.get_by_text("Only ada sees its answer")).to_be_visible(timeout=15_000)
+        expect(own.get_by_role("group", name="the result")).to_contain_text('"amount": 900', timeout=15_000)
+        assert result.result().structured_content["arguments"] == {"amount": 900}
+    assert len(crm.calls) == 1

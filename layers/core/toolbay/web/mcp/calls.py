@@ -10,6 +10,7 @@ from toolbay.domain.results import ToolResult, text_block
 from toolbay.domain.tools import JsonObject
 from toolbay.web.mcp import leniency
 from toolbay.web.mcp.elicitation import Round, converse
+from toolbay.web.mcp.resources import capabilities
 from toolbay.web.mcp.result_tool import read_result
 from toolbay.web.mcp.tool_set import ToolSet
 from toolbay.web.observability import measure
@@ -40,6 +41,10 @@ def _answer(request: Request, tools: ToolSet, name: str, arguments: JsonObject, 
         measure(request.gateway, "FailedToolCalls")
     if revision not in MODERN_PROTOCOL_VERSIONS and not isinstance(result.structured, dict):
         result = replace(result, structured=None)  # earlier revisions can carry only an object
+    # Only where links can be read: a script that names no revision counts as an old client, and may expect them.
+    has_links = any(block.get("type") == "resource_link" for block in result.content)
+    if has_links and leniency.predates_links(revision) and "resources" in capabilities(request):
+        result = replace(result, content=list(map(leniency.link_as_text, result.content)))
     return result.as_mcp()
 
 

@@ -134,7 +134,9 @@ def _read_resource(request: Request, context: Context, params: types.ReadResourc
 
 
 def _get_prompt(request: Request, context: Context, params: types.GetPromptRequestParams) -> JsonObject:
-    get = partial(resources.get_prompt, name=params.name, arguments=params.arguments or {})
+    get = partial(
+        resources.get_prompt, name=params.name, arguments=params.arguments or {}, revision=context.protocol_version
+    )
     return converse(request, _round(context, params, params.name, params.arguments or {}), get)
 
 

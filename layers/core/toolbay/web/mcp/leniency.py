@@ -7,7 +7,10 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from pydantic_core import to_json
+
 from toolbay.domain.budgets.similarity import close_matches
+from toolbay.domain.results import text_block
 from toolbay.domain.schemas.mending import mend
 from toolbay.domain.tools import JsonObject
 
@@ -38,6 +41,15 @@ def as_accepted(answer: dict[str, Any], accept: str | None) -> dict[str, Any]:
     headers = {name: value for name, value in answer["headers"].items() if name != "content-length"}
     body = f"event: message\ndata: {answer['body']}\n\n"
     return answer | {"headers": headers | {"content-type": _EVENTS}, "body": body}
+
+
+def predates_links(revision: str) -> bool:
+    """Clients of such a revision refuse a whole result for one `resource_link`."""
+    return revision < "2025-06-18"
+
+
+def link_as_text(block: JsonObject) -> JsonObject:
+    return text_block(to_json(block).decode()) if block.get("type") == "resource_link" else block
 
 
 def given_arguments(schema: JsonObject, arguments: JsonObject) -> JsonObject:

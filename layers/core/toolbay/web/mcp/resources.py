@@ -16,6 +16,7 @@ from toolbay.services.calls.locate import Source
 from toolbay.services.catalog.resources import Entry, entries_of
 from toolbay.services.catalog.views import view_of
 from toolbay.web.calls import run_call
+from toolbay.web.mcp import leniency
 from toolbay.web.pending import Pending
 from toolbay.web.requests import Request
 from toolbay.web.resource_lists import page_of
@@ -56,10 +57,13 @@ def read_resource(request: Request, uri: str) -> JsonObject:
     return {"contents": [block["resource"] for block in result.content]}
 
 
-def get_prompt(request: Request, name: str, arguments: JsonObject) -> JsonObject:
+def get_prompt(request: Request, name: str, arguments: JsonObject, revision: str) -> JsonObject:
     owner, entry = locate.prompt_named(request.gateway, view_of(request.gateway, request.caller), name)
     asked = {"name": entry.listed["name"], "arguments": arguments}
-    return dict(_run(request, Source(owner, entry.account), GET_PROMPT, asked).structured)
+    prompt: JsonObject = _run(request, Source(owner, entry.account), GET_PROMPT, asked).structured
+    for message in prompt["messages"] if leniency.predates_links(revision) else ():
+        message["content"] = leniency.link_as_text(message["content"])
+    return prompt
 
 
 def complete(request: Request, params: JsonObject) -> JsonObject:
