@@ -85,6 +85,7 @@ def run() -> None:
         _sizes(toolbay, search_mode)
         _calls(direct, bare, toolbay, search_mode, peers[_FASTMCP["copied"]])
         _searches(search_mode, peers, tools)
+        _calls_that_could_wait(toolbay, urls[_CALLED[0]])
 
 
 def _register(toolbay: Caller, urls: Mapping[str, str]) -> int:
@@ -126,6 +127,22 @@ def _calls(direct: Caller, bare: Caller, toolbay: Caller, search_mode: Caller, f
         for title, taken in seconds.items()
     ]
     print_table(["Median warm call", "ms", "Times the bare proxy", "Upstream requests"], rows)
+
+
+def _calls_that_could_wait(toolbay: Caller, url: str) -> None:
+    """One server under three keys. Each call ends at once."""
+    settings = {"plain": {}, "asking": {"questions": True}, "long": {"timeoutSeconds": 600}}
+    for key, given in settings.items():
+        toolbay.send("PUT", f"/v1/mcp-connectors/{key}", {"url": url, **given})
+    _register(toolbay, dict.fromkeys(settings, url))
+    titles = "Cannot wait", "With questions, on a current server", "With timeoutSeconds, through a worker"
+    contenders = {
+        title: partial(toolbay.call, f"{key}_{_CALLED[1]}") for title, key in zip(titles, settings, strict=True)
+    }
+    median_seconds(contenders, [_CALLED[2]] * 5, rounds=1)  # to warm up
+    seconds = median_seconds(contenders, [_CALLED[2]] * 50, rounds=5)
+    rows = [[title, 1000 * taken, 1000 * (taken - seconds[titles[0]])] for title, taken in seconds.items()]
+    print_table(["Median warm call that ends at once", "ms", "More, ms"], rows)
 
 
 def _upstream_requests(direct: Caller, call: Callable[[Any], object], inputs: Sequence[object]) -> float:

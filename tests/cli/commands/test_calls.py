@@ -1,6 +1,7 @@
 import pytest
 
 from tests.parts.gateway import eventually
+from tests.parts.manual import run_commands
 from tests.parts.upstream import Upstream, tool
 from tests.services.waiting.test_questions import two_rounds
 
@@ -27,6 +28,13 @@ def test_a_call_is_denied_or_cancelled(toolbay, crm, command, code):
     call_id = toolbay("call", "crm/find_contact", "--json", code=1).json["callId"]
     toolbay("calls", command, call_id)
     assert toolbay("calls", "show", call_id, "--wait", code=1).err.startswith(code)
+
+
+def test_the_manuals_example_does_what_it_says(toolbay, file):
+    with Upstream([tool("refund")]) as server:
+        toolbay("connectors", "add", "billing", server.url)
+        run_commands("docs/waiting.md", toolbay, file)
+    assert server.calls == []
 
 
 def test_a_long_call_is_waited_for(toolbay, crm, monkeypatch):

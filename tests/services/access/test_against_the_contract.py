@@ -26,6 +26,7 @@ SCHEMAS = [
     {"required": ["amount"]},
     {},
 ]
+OUTCOMES = {"allow": "ok", "deny": "DENIED", "confirm": "PENDING", "approve": "PENDING"}
 ARGUMENTS = [({}, {}), ({"amount": 5}, {"amount": 5}), ({"amount": "500"}, {"amount": 500}), ({"amount": None}, {})]
 
 
@@ -65,7 +66,7 @@ class Contract:
         met = [
             each for each in fitting if jsonschema.Draft202012Validator(each.get("arguments", {})).is_valid(arguments)
         ]
-        return "DENIED" if met and met[0]["effect"] == "deny" else "ok"
+        return OUTCOMES[met[0]["effect"]] if met else "ok"
 
 
 def some(chance, items, least=1):
@@ -76,7 +77,7 @@ def any_rule(chance):
     parts = {"tools": PATTERNS, "risk": list(RISKS.values()), "groups": GROUPS, "users": USERS}
     rule = {name: some(chance, items) for name, items in parts.items() if chance.random() < 0.4}
     rule |= {"arguments": chance.choice(SCHEMAS)} if chance.random() < 0.4 else {}
-    return {"effect": chance.choice(["allow", "deny"]), **rule}
+    return {"effect": chance.choice(["allow", "deny", *OUTCOMES]), **rule}
 
 
 def any_key(chance):
@@ -132,11 +133,14 @@ def test_what_a_caller_finds_is_what_they_can_run(bay, admin, server, seed):
 
         name, (given, mended) = chance.choice([*NAMES, *in_view]), chance.choice(ARGUMENTS)
         server.calls.clear()
-        outcomes.add(outcome := person.call(name, given).get("code", "ok"))
+        outcomes.add(outcome := (answer := person.call(name, given)).get("code", "ok"))
+        if outcome == "PENDING":
+            assert person.stored(answer)["arguments"] == mended
+            person.delete(f"/v1/calls/{answer['callId']}").ok(204)
         assert outcome == contract.outcome(key, name, mended), (key, name, given, contract)
         assert [call.arguments for call in server.calls] == ([mended] if outcome == "ok" else [])
 
         widest = {"user": key["user"], "role": "admin" if key["user"] in admins else "member"}
         effect = admin.get("/v1/access", user=key["user"], name=name).ok()["effect"]
-        assert effect == ("allow" if contract.outcome(widest, name) == "ok" else "deny")
+        assert (effect != "deny") == (contract.outcome(widest, name) == "ok")
     assert outcomes >= {"ok", "TOOL_NOT_ENABLED"}

@@ -18,6 +18,8 @@ from toolbay.services.refresh import rechecks
 from toolbay.upstream.errors import CredentialRejected, InvalidParams, SignInDead, TimedOut, UpstreamError
 from toolbay.upstream.targets import NO_DIALOGUE, Dialogue
 
+MORE_TIME = "An admin can allow more time, with the connector's timeoutSeconds."
+
 _CODES: dict[type[UpstreamError], CallCode] = {TimedOut: "TIMEOUT", InvalidParams: "INVALID_ARGUMENTS"}
 
 
@@ -49,6 +51,7 @@ def execute(
         raise resolve.needs_sign_in(site, account, "was turned away by its server (401)", str(error)) from None
     except UpstreamError as error:
         message = str(error) if caller.is_admin else error.for_members
+        message += f" {MORE_TIME}" if isinstance(error, TimedOut) else ""
         raise CallError(_CODES.get(type(error), "MCP_ERROR"), message, error.retry_after) from None
     with suppress(Unavailable):  # the tool has run, so its answer must still reach the caller
         if account.failed:

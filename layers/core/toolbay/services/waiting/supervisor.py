@@ -18,6 +18,7 @@ from toolbay.domain.results import ToolResult
 from toolbay.domain.stored_calls import LEASE_SECONDS, MAY_HAVE_RUN, StoredCall
 from toolbay.domain.tools import JsonObject
 from toolbay.services import stored_calls
+from toolbay.services.calls.execute import MORE_TIME
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.upstream.errors import UpstreamError
@@ -96,7 +97,7 @@ class Supervisor:
             self._seconds_left -= 0 if self._questions and self._questions[0].is_stored else now - last
             last = now
             if self._seconds_left <= 0:
-                late = CallError("TIMEOUT", f"The server did not answer in time. {MAY_HAVE_RUN}")
+                late = CallError("TIMEOUT", f"The server did not answer in time. {MAY_HAVE_RUN} {MORE_TIME}")
                 return partial(StoredCall.failed, error=late)
             with suppress(Unavailable):  # the lease allows for a few failures
                 if not self._keep_up():
