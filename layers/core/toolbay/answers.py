@@ -7,11 +7,10 @@ from typing_extensions import TypedDict
 
 from toolbay.domain.changes import ChangeKind, ReviewStatus
 from toolbay.domain.connectors import Auth, Kind, Protocol, Transport
-from toolbay.domain.errors import CallCode
+from toolbay.domain.errors import CallCode, CallStatus
 from toolbay.domain.keys import Role
 from toolbay.domain.publication import ExampleState, Method
 from toolbay.domain.rules import Effect, Risk
-from toolbay.domain.stored_calls import CallStatus
 from toolbay.domain.views import Status
 
 

@@ -1,7 +1,9 @@
 """Who must agree to a call, and whether someone's word is enough."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
+
+from toolbay.domain.rules import Rule
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,12 @@ class Approval:
     effect: Literal["confirm", "approve"]
     approvers: tuple[str, ...] = ()
     reason: str | None = None
+
+    @classmethod
+    def of(cls, rule: Rule) -> Self | None:
+        if rule.effect == "confirm" or rule.effect == "approve":
+            return cls(rule.effect, rule.approvers or (), rule.reason)
+        return None
 
     def accepts(self, decision: Decision, caller: str) -> bool:
         if self.effect == "confirm":

@@ -19,6 +19,8 @@ CallCode = Literal[
     "EXPIRED",
     "LOST",
 ]
+Ending = Literal["done", "denied", "cancelled", "expired", "lost"]
+CallStatus = Literal["awaiting_approval", "running", "needs_input", Ending]
 
 
 class ToolbayError(Exception):

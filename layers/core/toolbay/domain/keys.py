@@ -117,17 +117,6 @@ class Token:
 
 
 @dataclass(frozen=True, slots=True)
-class Maker:
-    """Who made a stored call, with what it takes to check their key again."""
-
-    user: str
-    key_id: str
-    parents: tuple[str, ...] = ()
-    acted_by: str | None = None
-    renewed_at: float | None = None  # an OAuth access token is replaced by then, and its grant stands for it
-
-
-@dataclass(frozen=True, slots=True)
 class Caller:
     project_id: str
     user: str
@@ -160,11 +149,6 @@ class Caller:
         return Access(
             self.read_only, self.is_stranger, self.is_admin, self.groups, self.lapsed_groups, self.user, tools
         )
-
-    def as_maker(self) -> Maker:
-        assert self.key, "every call comes with one"
-        renewed_at = self.key.expires_at if self.key.kind == "access" else None
-        return Maker(self.user, self.key.id, self.key.parents, self.acted_by, renewed_at)
 
     def as_member(self) -> Self:
         """The same caller without the admin role, as their MCP clients are, or to list only what is their own."""

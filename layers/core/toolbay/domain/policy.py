@@ -60,7 +60,7 @@ class Policy:
 
     @property
     def may_ask_for_approval(self) -> bool:
-        return any(each.rule.approval for each in self._rules)
+        return any(each.rule.holds for each in self._rules)
 
     def is_read_only(self, row: int) -> bool:
         return bool(self._tool_table.claims_read_only[row]) or self._tool_table.names[row] in self._marked_read_only

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from toolbay.domain.access import Access
-from toolbay.domain.approvals import Approval
 from toolbay.domain.patterns import Patterns
 from toolbay.domain.tools import JsonObject
 
@@ -27,10 +26,9 @@ class Rule:
     reason: str | None = None
 
     @property
-    def approval(self) -> Approval | None:
-        if self.effect == "allow" or self.effect == "deny":
-            return None
-        return Approval(self.effect, self.approvers or (), self.reason)
+    def holds(self) -> bool:
+        """Whether its calls wait for a person."""
+        return self.effect in ("confirm", "approve")
 
 
 class NumberedRule(NamedTuple):

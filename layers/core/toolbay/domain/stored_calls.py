@@ -13,11 +13,8 @@ from typing import Literal, Self
 
 from toolbay.domain import names
 from toolbay.domain.approvals import Approval, Decision
-from toolbay.domain.errors import CallCode, CallError
-from toolbay.domain.keys import Maker
-
-Ending = Literal["done", "denied", "cancelled", "expired", "lost"]
-CallStatus = Literal["awaiting_approval", "running", "needs_input", Ending]
+from toolbay.domain.errors import CallCode, CallError, CallStatus, Ending
+from toolbay.domain.keys import Caller
 
 ID_PREFIX = "call_"
 PEOPLE_SECONDS = 24 * 3600  # for the approval and all the answers together
@@ -27,6 +24,23 @@ LEASE_SECONDS = 20
 MAY_HAVE_RUN = "It may have run, so check before repeating it."
 _NOT_RUN = "It was not run."
 _CLOCK_SLACK_SECONDS = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Maker:
+    """Who made a stored call, with what it takes to check their key again."""
+
+    user: str
+    key_id: str
+    parents: tuple[str, ...] = ()
+    acted_by: str | None = None
+    renewed_at: float | None = None  # an OAuth access token is replaced by then, and its grant stands for it
+
+    @classmethod
+    def of(cls, caller: Caller) -> Self:
+        key = caller.key
+        assert key, "every call comes with one"
+        return cls(caller.user, key.id, key.parents, caller.acted_by, key.expires_at if key.kind == "access" else None)
 
 
 @dataclass(frozen=True, slots=True)

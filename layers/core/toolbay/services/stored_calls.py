@@ -14,7 +14,7 @@ from toolbay.domain.stored_calls import Sealed, StoredCall
 from toolbay.services import activity, jobs
 from toolbay.services.blobs import RESULT_SECONDS, results_folder
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
+from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.ports import ABSENT, Write
 from toolbay.storage.records import retry_races
 from toolbay.storage.vault import Binding
@@ -34,7 +34,7 @@ def read(gateway: Gateway, project_id: str, call_id: str) -> StoredCall:
 @retry_races
 def update(gateway: Gateway, project_id: str, call_id: str, step: Step, also: Sequence[Write] = ()) -> StoredCall:
     """Apply a step to the call as it is now. `also` is written only with a change that the step makes."""
-    layout = Layout(project_id)
+    layout = CallLayout(project_id)
     if (stored := gateway.records.get(layout.calls[call_id])) is None:
         raise NotFound(NO_SUCH_CALL)
     version, call = stored.version, stored.value.as_of(time.time())
@@ -49,7 +49,7 @@ def update(gateway: Gateway, project_id: str, call_id: str, step: Step, also: Se
     return after
 
 
-def writes_of(layout: Layout, call: StoredCall, version: int = ABSENT) -> list[Write]:
+def writes_of(layout: CallLayout, call: StoredCall, version: int = ABSENT) -> list[Write]:
     """A call's one entry in the activity log is written as it ends."""
     now, copy = time.time(), layout.unfinished_calls(call.maker.user)[call.id]
     expires_at = now + (RESULT_SECONDS if call.has_ended else _UNFINISHED_SECONDS)
@@ -73,7 +73,7 @@ def sweep(gateway: Gateway, project_id: str) -> None:
 
     A new call that needed nobody's approval is left to its caller, who may have been told that it was not stored.
     """
-    for each in gateway.records.stream(Layout(project_id).unfinished_calls(), first_page=100):
+    for each in gateway.records.stream(CallLayout(project_id).unfinished_calls(), first_page=100):
         call = each.value
         if call.as_of(time.time()).has_ended:
             read(gateway, project_id, call.id)
@@ -82,7 +82,7 @@ def sweep(gateway: Gateway, project_id: str) -> None:
 
 
 def cancel_all(gateway: Gateway, project_id: str, user: str) -> None:
-    for call in gateway.records.values(Layout(project_id).unfinished_calls(user)):
+    for call in gateway.records.values(CallLayout(project_id).unfinished_calls(user)):
         update(gateway, project_id, call.id, cancelling)
 
 

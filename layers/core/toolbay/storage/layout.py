@@ -6,13 +6,9 @@ from toolbay.domain.accounts import Account, DueAccount, Sync
 from toolbay.domain.changes import Transition
 from toolbay.domain.connectors import Connector, RetiredGeneration
 from toolbay.domain.groups import Membership
-from toolbay.domain.ids import short_hash
 from toolbay.domain.keys import Key, user_tag
 from toolbay.domain.projects import Activity, Project, User
 from toolbay.domain.publication import BuildRequest, Collection, Embedding, Publication
-from toolbay.domain.rate_limits import RecentCalls
-from toolbay.domain.results import KeptResult, ResourceLink
-from toolbay.domain.stored_calls import StoredCall
 from toolbay.domain.upstream_grants import Revocation, SignIn
 from toolbay.storage.ports import Address
 from toolbay.storage.records import Counter, Shelf, Slot
@@ -200,37 +196,7 @@ class Layout:
         """When each account was last called, by its id. These expire."""
         return Shelf(float, f"{self.project_id}#uses")
 
-    def recent_calls(self, user: str) -> Slot[RecentCalls]:
-        """Kept only under a rate limit. These expire."""
-        return Slot(RecentCalls, Address(f"{self.project_id}#recent-calls", user_tag(user)))
-
     @property
     def upstream_sessions(self) -> Shelf[str]:
         """The sealed id of each account's MCP session."""
         return Shelf(str, f"{self.project_id}#upstream-sessions")
-
-    @property
-    def results(self) -> Shelf[KeptResult]:
-        return Shelf(KeptResult, f"{self.project_id}#results")
-
-    @property
-    def calls(self) -> Shelf[StoredCall]:
-        """These expire."""
-        return Shelf(StoredCall, f"{self.project_id}#calls")
-
-    def unfinished_calls(self, user: str | None = None) -> Shelf[StoredCall]:
-        """A copy of each until it ends, so that a list is one query."""
-        return Shelf(StoredCall, f"{self.project_id}#unfinished-calls", "" if user is None else f"{user_tag(user)}_")
-
-    def calls_made(self, user: str) -> Counter:
-        """Makes one user's new calls take turns, so that none is stored twice, or past the limit."""
-        return Counter(Address(f"{self.project_id}#calls-made", user_tag(user)))
-
-    @property
-    def spent_states(self) -> Shelf[float]:
-        """When each `requestState` of an MCP client came back. These expire."""
-        return Shelf(float, f"{self.project_id}#spent-states")
-
-    def resource_links(self, user: str, uri: str) -> Shelf[ResourceLink]:
-        """By connection key. These expire."""
-        return Shelf(ResourceLink, f"{self.project_id}#resource-links", f"{user_tag(user)}#{short_hash(uri, 32)}#")

@@ -128,7 +128,7 @@ def _check_rules(
     if deciding and deciding.rule.effect == "deny":
         words = "a rule of this project denies it with these arguments"
         raise CallError("DENIED", _with_reason(f"{name} was not run: {words}.", deciding))
-    return deciding.rule.approval if deciding else None
+    return Approval.of(deciding.rule) if deciding else None
 
 
 def _with_reason(message: str, deciding: NumberedRule | None) -> str:

@@ -13,12 +13,13 @@ from toolbay.domain.methods import Method
 from toolbay.domain.projects import User
 from toolbay.domain.questions import Exchange
 from toolbay.domain.site import Site
-from toolbay.domain.stored_calls import ID_PREFIX, StoredCall
+from toolbay.domain.stored_calls import ID_PREFIX, Maker, StoredCall
 from toolbay.domain.tools import JsonObject
 from toolbay.services import activity, stored_calls
 from toolbay.services.calls.check import CheckedCall
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
+from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
 from toolbay.storage.records import retry_races
@@ -26,7 +27,7 @@ from toolbay.storage.records import retry_races
 
 def find_repeated(gateway: Gateway, caller: Caller, call: CheckedCall) -> StoredCall | None:
     """The user's unfinished call that this one repeats. With none, raise RATE_LIMITED if they may have no more."""
-    stored = gateway.records.values(Layout(caller.project_id).unfinished_calls(caller.user))
+    stored = gateway.records.values(CallLayout(caller.project_id).unfinished_calls(caller.user))
     unfinished = [each for each in stored if not each.as_of(time.time()).has_ended]
     if repeated := next((each for each in unfinished if _is_repeated(gateway, caller, each, call)), None):
         return repeated
@@ -43,7 +44,7 @@ def store(gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, asked
         id=call_id,
         created_at=now,
         since=now,
-        maker=caller.as_maker(),
+        maker=Maker.of(caller),
         site=site.url,
         connection_key=call.connector.key,
         generation=call.connector.generation,
@@ -68,13 +69,13 @@ def store(gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, asked
 
 @retry_races
 def _insert(gateway: Gateway, caller: Caller, call: CheckedCall, made: StoredCall) -> StoredCall:
-    layout = Layout(caller.project_id)
+    layout = CallLayout(caller.project_id)
     turn = gateway.records.count(counter := layout.calls_made(caller.user))
     if repeated := find_repeated(gateway, caller, call):
         return repeated
     writes: list[Write] = [*stored_calls.writes_of(layout, made), counter.add(expect=turn)]
     if caller.acted_by:  # they may have no key or account, and must be there to be deleted
-        writes.append(layout.user(caller.user).put(User(caller.user)))
+        writes.append(Layout(caller.project_id).user(caller.user).put(User(caller.user)))
     if made.approval:
         writes += activity.entry(
             caller,
@@ -96,7 +97,7 @@ def _is_repeated(gateway: Gateway, caller: Caller, earlier: StoredCall, call: Ch
     if earlier.state == "awaiting_approval" and earlier.approval != call.approval:
         return False
     try:
-        if earlier.maker != caller.as_maker() and not earlier.worker:
+        if earlier.maker != Maker.of(caller) and not earlier.worker:
             authentication.identify_again(gateway, caller.project_id, earlier.maker)
         arguments = stored_calls.unseal(gateway, caller.project_id, earlier.id, earlier.arguments)
     except (Unauthorized, NotFound):

@@ -14,7 +14,7 @@ from toolbay.services.blobs import RESULT_SECONDS, results_folder
 from toolbay.services.calls.run import CallAnswer
 from toolbay.services.catalog.views import view_of
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
+from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.ports import Put
 
 _NO_SUCH_RESULT = "You have no stored result with that id. Results are kept for a day."
@@ -44,7 +44,7 @@ def store(gateway: Gateway, caller: Caller, data: bytes, source: CallAnswer | No
 def put(gateway: Gateway, project_id: str, result_id: str, data: bytes, kept: KeptResult) -> Put:
     """Store the blob, and return the write that lets it be read."""
     gateway.backend.blobs.put(_blob_name(project_id, result_id), data)
-    return Layout(project_id).results[result_id].put(kept, expires_at=time.time() + RESULT_SECONDS)
+    return CallLayout(project_id).results[result_id].put(kept, expires_at=time.time() + RESULT_SECONDS)
 
 
 def fetch(gateway: Gateway, caller: Caller, result_id: str) -> str | bytes:
@@ -60,7 +60,7 @@ def load(gateway: Gateway, caller: Caller, result_id: str) -> ToolResult:
 
 
 def _check_access(gateway: Gateway, caller: Caller, result_id: str) -> None:
-    kept = gateway.records.value(Layout(caller.project_id).results[result_id])
+    kept = gateway.records.value(CallLayout(caller.project_id).results[result_id])
     if kept is None or kept.user != caller.user:
         raise NotFound(_NO_SUCH_RESULT)
     if kept.tool is not None:

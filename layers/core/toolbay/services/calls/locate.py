@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
-
-from mcp.shared.uri_template import UriTemplate
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolbay.domain import limits, names, resources
 from toolbay.domain.accounts import Account
@@ -19,8 +17,11 @@ from toolbay.domain.views import ConnectorView, View
 from toolbay.services.calls.check import CheckedCall
 from toolbay.services.catalog.resources import Entry, by_precedence, entries_of, snapshot_of
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
+from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.ports import Put
+
+if TYPE_CHECKING:
+    from mcp.shared.uri_template import UriTemplate
 
 _LINK_SECONDS = 7 * 24 * 3600
 _MOST_LINKS = 500  # of one result
@@ -38,7 +39,7 @@ def sources_of(gateway: Gateway, view: View, user: str, uri: str, owners: Iterab
         return []
     linked = [
         Source(owner, account)
-        for link in gateway.records.values(Layout(view.project.id).resource_links(user, uri))
+        for link in gateway.records.values(CallLayout(view.project.id).resource_links(user, uri))
         if (owner := carrying.get(link.connection_key))
         for account in owner.accounts
         if account.id == link.account_id
@@ -88,7 +89,7 @@ def link_writes(project_id: str, user: str, call: CheckedCall, result: ToolResul
         for block in (*result.content, *in_messages)
         if isinstance(block, dict) and block.get("type") == "resource_link" and isinstance(uri := block.get("uri"), str)
     )
-    link, layout = ResourceLink(call.connector.key, call.account.id), Layout(project_id)
+    link, layout = ResourceLink(call.connector.key, call.account.id), CallLayout(project_id)
     return [
         layout.resource_links(user, uri)[link.connection_key].put(link, expires_at=time.time() + _LINK_SECONDS)
         for uri in islice(uris, _MOST_LINKS)
@@ -113,7 +114,9 @@ def _matches(template: str, uri: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _parsed(template: str) -> UriTemplate | None:
+def _parsed(template: str) -> "UriTemplate | None":
+    from mcp.shared.uri_template import UriTemplate  # the SDK is slow to import, and most pages do without it
+
     with suppress(ValueError):
         return UriTemplate.parse(template)
     return None

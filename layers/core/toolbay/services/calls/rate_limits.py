@@ -7,7 +7,7 @@ from toolbay.domain.errors import CallError
 from toolbay.domain.projects import Project
 from toolbay.domain.rate_limits import WHOLE_PROJECT, WINDOW_SECONDS, RecentCalls
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
+from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.records import retry_races
 
 
@@ -17,7 +17,7 @@ def count_calls(gateway: Gateway, project: Project, connector: Connector, user: 
     given = {WHOLE_PROJECT: project.calls_per_minute, connector.key: connector.calls_per_minute}
     if not (limits := {scope: limit for scope, limit in given.items() if limit is not None}):
         return
-    stored = gateway.records.get_or(Layout(project.id).recent_calls(user), RecentCalls())
+    stored = gateway.records.get_or(CallLayout(project.id).recent_calls(user), RecentCalls())
     recent = stored.value.as_of(now := time.time())
     wait, scope = max((recent.seconds_until_room(scope, limit, calls, now), scope) for scope, limit in limits.items())
     if wait:

@@ -3,14 +3,18 @@
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from toolbay.domain.errors import Forbidden, Unauthorized
 from toolbay.domain.groups import NO_GROUPS, Membership
-from toolbay.domain.keys import Caller, Key, KeyKind, Maker, Token, tag_in, user_tag
+from toolbay.domain.keys import Caller, Key, KeyKind, Token, tag_in, user_tag
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Address, Check, Item
 from toolbay.storage.records import Stored, decode, version_of
+
+if TYPE_CHECKING:
+    from toolbay.domain.stored_calls import Maker
 
 NO_KEY = "This needs a key. Send it as `Authorization: Bearer <API key>`."
 _DEAD_KEY = "This key is unknown, revoked or expired. Use another."
@@ -24,7 +28,7 @@ def identify(
     return _caller(gateway, token.project_id, key_ids, acting_as, lambda key: token.proves(key) and key.kind in kinds)
 
 
-def identify_again(gateway: Gateway, project_id: str, maker: Maker) -> Caller:
+def identify_again(gateway: Gateway, project_id: str, maker: "Maker") -> Caller:
     """The maker of a stored call, as they are now."""
     is_renewed = maker.renewed_at is not None and maker.renewed_at <= time.time()
     key_ids = maker.parents if is_renewed else (maker.key_id, *maker.parents)

@@ -10,7 +10,7 @@ from toolbay.domain.stored_calls import StoredCall
 from toolbay.services import stored_calls
 from toolbay.services.catalog.view_inputs import inputs_of
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
+from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.records import Page
 
 _MOST_READ = 2_000  # for one page, which may so be short or empty and still have a cursor
@@ -25,7 +25,7 @@ def find_call(gateway: Gateway, caller: Caller, call_id: str) -> StoredCall:
 
 def list_calls(gateway: Gateway, caller: Caller, cursor: str | None, limit: int) -> Page[StoredCall]:
     """The caller's unfinished calls, and those that await their decision."""
-    shelf, found, now = Layout(caller.project_id).unfinished_calls(), list[StoredCall](), time.time()
+    shelf, found, now = CallLayout(caller.project_id).unfinished_calls(), list[StoredCall](), time.time()
     for read, each in enumerate(gateway.records.stream(shelf, after=cursor), start=1):
         call = each.value.as_of(now)
         is_theirs = call.maker.user == caller.user or call.state == "awaiting_approval"

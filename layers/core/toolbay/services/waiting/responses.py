@@ -13,7 +13,7 @@ from toolbay.domain.tools import JsonObject
 from toolbay.services import activity, stored_calls
 from toolbay.services.gateway import Gateway
 from toolbay.services.waiting import audience, follow
-from toolbay.storage.layout import Layout
+from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.ports import Put, Raced
 
 
@@ -78,7 +78,7 @@ def record_answers(gateway: Gateway, caller: Caller, call: StoredCall, answers: 
 
 def spend(gateway: Gateway, caller: Caller, state_id: str) -> bool:
     """Note that a `requestState` has come back, and say whether that was its first time."""
-    slot, now = Layout(caller.project_id).spent_states[state_id], time.time()
+    slot, now = CallLayout(caller.project_id).spent_states[state_id], time.time()
     try:
         gateway.records.commit(slot.create(now, expires_at=now + 3 * PEOPLE_SECONDS))  # it outlives its call
     except Raced:

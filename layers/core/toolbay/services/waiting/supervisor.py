@@ -20,7 +20,7 @@ from toolbay.domain.tools import JsonObject
 from toolbay.services import stored_calls
 from toolbay.services.calls.execute import MORE_TIME
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
+from toolbay.storage.call_layout import CallLayout
 from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.targets import Dialogue
 
@@ -163,7 +163,9 @@ class Supervisor:
     def _is_account_in_use_by_others(self) -> bool:
         """Every call to a server that asks on a stream is a stored one, so this knows of those in all processes."""
         own = self._call
-        unfinished = (each.value for each in self._gateway.records.stream(Layout(self._project_id).unfinished_calls()))
+        unfinished = (
+            each.value for each in self._gateway.records.stream(CallLayout(self._project_id).unfinished_calls())
+        )
         return any(
             each.worker and each.account_id == own.account_id and each.maker.user != own.maker.user
             for each in unfinished
