@@ -24,6 +24,7 @@ from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp.channel import Channel
 from toolbay.upstream.mcp.remote import HttpRefusal, McpHttp, is_unauthorized
 from toolbay.upstream.mcp.server_requests import Recipient
+from toolbay.upstream.mcp.session_stream import SessionStream
 from toolbay.upstream.redaction import Redactor
 from toolbay.upstream.targets import Listener
 
@@ -59,6 +60,7 @@ class Connection:
         # An empty object means forms, in every revision. Some older servers refuse the newer `form` inside it.
         self._offered: JsonObject = {"elicitation": {}} if takes_questions else {}
         self.channel, self.transport, self.redactor, self._http = channel, transport, redactor, http
+        self._session_stream = SessionStream(http) if http and takes_questions else None
         self.revision = ""
         self.capabilities: JsonObject | None = None  # None when the handshake was skipped
         self.instructions: str | None = None  # likewise
@@ -132,9 +134,9 @@ class Connection:
         if probe_seconds:
             options |= {"timeout": probe_seconds, "cancel_on_abandon": False}
         recipient = Recipient(listener, self.redactor, self.takes_questions) if listener else None
-        if not (recipient and self.takes_questions and self._http and self.session):
+        if not (recipient and self._session_stream and self.session):
             return await self.channel.request(method, params, options, recipient)
-        async with self._http.hearing_session(self.revision):
+        async with self._session_stream.held_open(self.revision):
             return await self.channel.request(method, params, options, recipient)
 
     def _handshakes(self, protocol: str, known: Dialect | None) -> list[Callable[[], Awaitable[JsonObject]]]:

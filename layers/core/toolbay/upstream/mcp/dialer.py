@@ -91,7 +91,7 @@ class RemoteDialer(Dialer):
         if transport == "sse":
             channel = Channel(remote.sse(url, http, inbox), inbox, has_one_stream=True)
         else:
-            if self._listens and keep_session and target.on_tools_changed:
+            if self._listens and keep_session and target.on_tools_changed and not target.connector.questions:
                 http.listens_from = 0
             streams = remote.streamable_http(url, http, inbox, keep_session=keep_session)
             channel = Channel(streams, inbox, has_one_stream=False)

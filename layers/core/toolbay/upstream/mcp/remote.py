@@ -1,15 +1,13 @@
 """MCP over HTTP: the SDK's two transports, on a guarded client that says why a request failed."""
 
-import asyncio
 import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
 from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import Any
 
-import anyio
 import httpx2
 from mcp.client import Transport
 from mcp.client.oauth import AuthorizationRequiredError
@@ -33,7 +31,6 @@ from toolbay.upstream.redaction import Redactor
 _ERROR_BODY_BYTES = limits.MIB
 _EVENTS = "text/event-stream"
 _REOPEN_SECONDS = 10  # a session's own stream that ends sooner is not opened again, or the SDK would never stop
-_OPENING_SECONDS = 1
 _BAD_SESSION = -32000  # with HTTP 400, what servers on the TypeScript SDK say of a session that they do not know
 
 
@@ -103,9 +100,6 @@ class McpHttp(GuardedClient):
         self.listens_from = math.inf  # when the session's own stream may next be opened, by `time.monotonic`
         self.session_stream: httpx2.Response | None = None
         self.url = ""
-        self._reader: asyncio.Task[None] | None = None  # of that stream, while calls that may ask are under way
-        self._hearing = 0
-        self._opened = asyncio.Event()
 
     @property
     def misses_notifications(self) -> bool:
@@ -139,43 +133,11 @@ class McpHttp(GuardedClient):
             raise HttpRefusal(httpx2.Response(404, request=request)) from None
         return response
 
-    @asynccontextmanager
-    async def hearing_session(self, revision: str) -> AsyncIterator[None]:
-        """Have the session's own stream open, where the official SDKs ask unless a tool names the call that asks.
-
-        The SDK opens it only after a handshake, and never in a process that is frozen between requests. It is closed
-        again, as a session has one, and another process's call may need it next.
-        """
-        if self._reader is None and self.misses_notifications:
-            self._opened.clear()
-            self._reader = asyncio.create_task(self._read_session(revision))
-        self._hearing += 1
-        try:
-            if self._reader:
-                with anyio.move_on_after(_OPENING_SECONDS):  # some servers send no headers before their first event
-                    await self._opened.wait()
-            yield
-        finally:
-            self._hearing -= 1
-            if self._reader and not self._hearing:
-                reader, self._reader = self._reader, None
-                reader.cancel()
-                await asyncio.wait([reader], timeout=_OPENING_SECONDS)
-
-    async def _read_session(self, revision: str) -> None:
+    async def open_session_stream(self, revision: str) -> httpx2.Response:
+        """For `SessionStream`. Whoever reads the response lets the inbox take its messages out."""
         headers = {"accept": _EVENTS, MCP_PROTOCOL_VERSION_HEADER: revision, **self._authorization}
-        request = self.build_request("GET", self.url, headers=headers)
-        with suppress(Exception):  # the call goes on without it
-            try:
-                auth = None if self._authorization else self.auth
-                response = await super().send(request, stream=True, auth=auth)
-                if response.status_code != 409:  # another has it, perhaps the SDK just now
-                    self.session_stream = response
-            finally:
-                self._opened.set()
-            async with aclosing(response):
-                async for _ in response.aiter_raw():  # the inbox takes the messages out
-                    pass
+        auth = None if self._authorization else self.auth  # a 401 here must not spend a refresh token
+        return await super().send(self.build_request("GET", self.url, headers=headers), stream=True, auth=auth)
 
     async def _listen(self, request: httpx2.Request) -> httpx2.Response:
         """Open the session's own stream, where the official SDKs send `list_changed` and requests of their own."""
