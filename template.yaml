@@ -69,6 +69,12 @@ Parameters:
     Type: Number
     MinValue: 1
     Default: "2000"
+  TargetRoleArns:
+    Description: The roles that connectors may sign with, separated by commas.
+    Type: String
+    AllowedPattern: (arn:aws[a-z-]*:iam::\d{12}:role/[\w+=.@/-]+(,arn:aws[a-z-]*:iam::\d{12}:role/[\w+=.@/-]+)*)?
+    ConstraintDescription: must be whole role ARNs, with no * or space
+    Default: ""
   CorsOrigins:
     Description: Origins whose pages may call the API and /mcp, separated by commas, or *.
     Type: String
@@ -201,6 +207,7 @@ Conditions:
   HasLlm: !Not [!Equals [!Ref LlmModel, ""]]
   UsesBedrock: !Equals [!Ref LlmUrl, ""]
   HasLlmKey: !Not [!Equals [!Ref LlmApiKeyParameter, ""]]
+  HasTargetRoles: !Not [!Equals [!Ref TargetRoleArns, ""]]
   HasCors: !Not [!Equals [!Ref CorsOrigins, ""]]
   HasDomain: !Not [!Equals [!Ref DomainName, ""]]
   InVpc: !Not [!Equals [!Ref SubnetIds, ""]]
@@ -314,11 +321,15 @@ Resources:
       Layers: [!Ref McpLayer]
       SnapStart: {ApplyOn: !Ref SnapStart}
       VpcConfig: !If [InVpc, {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}, !Ref AWS::NoValue]
-      Environment: {Variables: {TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]}}
+      Environment:
+        Variables:
+          TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]
+          TOOLBAY_TARGET_ROLE_ARNS: !Ref TargetRoleArns
       Policies:
         - !Ref ReadCatalog
         - !Ref WriteRecords
         - !Ref UseCredentials
+        - !If [HasTargetRoles, !Ref AssumeTargetRoles, !Ref AWS::NoValue]
         - !Ref KeepResults
         - !Ref AskForRefreshes
         - !Ref StartCalls
@@ -339,11 +350,16 @@ Resources:
       Layers: [!Ref McpLayer, !If [IsHybrid, !Ref SemanticLayer, !Ref AWS::NoValue]]
       SnapStart: {ApplyOn: !Ref SnapStart}
       VpcConfig: !If [InVpc, {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}, !Ref AWS::NoValue]
-      Environment: {Variables: {TOOLBAY_CORS_ORIGINS: !Ref CorsOrigins, TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]}}
+      Environment:
+        Variables:
+          TOOLBAY_CORS_ORIGINS: !Ref CorsOrigins
+          TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]
+          TOOLBAY_TARGET_ROLE_ARNS: !Ref TargetRoleArns
       Policies:
         - !Ref ReadCatalog
         - !Ref WriteRecords
         - !Ref UseCredentials
+        - !If [HasTargetRoles, !Ref AssumeTargetRoles, !Ref AWS::NoValue]
         - !Ref KeepResults
         - !Ref AskForRefreshes
         - !Ref StartCalls
@@ -362,7 +378,11 @@ Resources:
       CodeUri: functions/manage
       Layers: [!Ref McpLayer]
       VpcConfig: !If [InVpc, {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}, !Ref AWS::NoValue]
-      Environment: {Variables: {TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public], TOOLBAY_LLM_MODEL: !Ref LlmModel}}
+      Environment:
+        Variables:
+          TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]
+          TOOLBAY_TARGET_ROLE_ARNS: !Ref TargetRoleArns
+          TOOLBAY_LLM_MODEL: !Ref LlmModel
       Policies: [!Ref ReadCatalog, !Ref WriteRecords, !Ref UseCredentials, !Ref WriteSnapshots, !Ref AskForRefreshes]
       Events:
         Get: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/{proxy+}"}}
@@ -381,6 +401,7 @@ Resources:
       Environment:
         Variables:
           TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]
+          TOOLBAY_TARGET_ROLE_ARNS: !Ref TargetRoleArns
           TOOLBAY_OIDC_ISSUER: !Ref OidcIssuer
           TOOLBAY_OIDC_CLIENT_ID: !Ref OidcClientId
           TOOLBAY_OIDC_PROJECT: !Ref OidcProject
@@ -389,6 +410,7 @@ Resources:
         - !Ref ReadCatalog
         - !Ref WriteRecords
         - !Ref UseCredentials
+        - !If [HasTargetRoles, !Ref AssumeTargetRoles, !Ref AWS::NoValue]
         - !Ref KeepResults
         - !Ref AskForRefreshes
         - !Ref StartCalls
@@ -408,11 +430,15 @@ Resources:
       Timeout: 900
       Layers: [!Ref McpLayer]
       VpcConfig: !If [InVpc, {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}, !Ref AWS::NoValue]
-      Environment: {Variables: {TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]}}
+      Environment:
+        Variables:
+          TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]
+          TOOLBAY_TARGET_ROLE_ARNS: !Ref TargetRoleArns
       Policies:
         - !Ref ReadCatalog
         - !Ref WriteRecords
         - !Ref UseCredentials
+        - !If [HasTargetRoles, !Ref AssumeTargetRoles, !Ref AWS::NoValue]
         - !Ref KeepResults
         - !Ref AskForRefreshes
         - Statement: [{Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt EventBus.Arn}]
@@ -504,11 +530,16 @@ Resources:
       Layers: [!Ref McpLayer]
       RecursiveLoop: Allow  # a refresh queues the next that waits for its server, and Lambda would drop the sixteenth
       VpcConfig: !If [InVpc, {SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]}, !Ref AWS::NoValue]
-      Environment: {Variables: {TOOLBAY_REFRESH_WORKERS: !Ref RefreshWorkers, TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]}}
+      Environment:
+        Variables:
+          TOOLBAY_REFRESH_WORKERS: !Ref RefreshWorkers
+          TOOLBAY_UPSTREAM_REACH: !If [InVpc, private, public]
+          TOOLBAY_TARGET_ROLE_ARNS: !Ref TargetRoleArns
       Policies:
         - !Ref ReadCatalog
         - !Ref WriteRecords
         - !Ref UseCredentials
+        - !If [HasTargetRoles, !Ref AssumeTargetRoles, !Ref AWS::NoValue]
         - !Ref WriteSnapshots
         - !Ref AskForRefreshes
         - !Ref StartCalls  # those whose message was lost
@@ -855,6 +886,17 @@ Resources:
           - Effect: Allow
             Action: [kms:Decrypt, kms:GenerateDataKey]  # whoever uses an OAuth token may have to seal its successor
             Resource: !GetAtt CredentialsKey.Arn
+
+  AssumeTargetRoles:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasTargetRoles
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Resource: !Split [",", !Ref TargetRoleArns]
 
   KeepResults:
     Type: AWS::IAM::ManagedPolicy

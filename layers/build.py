@@ -11,7 +11,7 @@ from pathlib import Path
 LAYERS = Path(__file__).parent
 
 # A dependency goes to the core layer, with whatever it needs, unless it is named here.
-NOT_ON_LAMBDA = ["huggingface-hub", "platformdirs", "python-dotenv", "pyyaml", "rich", "typer"]
+NOT_ON_LAMBDA = ["huggingface-hub", "platformdirs", "python-dotenv", "rich", "typer"]
 MCP = [
     "authlib",
     "httpcore2",
@@ -21,6 +21,7 @@ MCP = [
     "mangum",
     "mcp",
     "mcp-types",
+    "pyyaml",
     "referencing",
     "uvicorn",
 ]
@@ -29,7 +30,7 @@ SOURCES = {"CoreLayer": LAYERS / "core/toolbay", "SemanticLayer": LAYERS / "sema
 PLATFORMS = {"x86_64": "x86_64-manylinux_2_34", "arm64": "aarch64-manylinux_2_34"}  # Amazon Linux 2023
 
 # A function and its layers must fit in 250 MB.
-AWS_SERVICES = {"bedrock-runtime", "dynamodb", "events", "kms", "s3", "sqs", "ssm"}
+AWS_SERVICES = {"bedrock-runtime", "dynamodb", "events", "kms", "lambda", "s3", "sqs", "ssm", "sts"}
 UNUSED = [
     "bin",
     "**/*.pyi",

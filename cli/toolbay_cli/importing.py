@@ -1,5 +1,6 @@
 """Turns a file's servers into connectors, by key, and waits until their tools can be found."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,8 @@ from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import BadRequest, Conflict, NotFound, PayloadTooLarge
 from toolbay.providers.catalog import provider_at
 from toolbay_cli import waiting
-from toolbay_cli.files.entries import Entry, LeftOut, Listed, Remote, Server, Stdio
+from toolbay_cli.files.entries import Api, Entry, LeftOut, Listed, Remote, Server, Stdio
+from toolbay_cli.files.own_settings import DESTINATION
 from toolbay_cli.reimporting import merged_settings, would_lose_client
 from toolbay_cli.target import Target
 
@@ -35,6 +37,7 @@ class Importer:
     on_progress: Callable[[str], None] = lambda _: None
     embeds: bool = False  # also wait until hybrid ranking is ready
     _awaited: dict[str, str | None] = field(default_factory=dict)  # the time of each one's sync before ours
+    _apis: set[str] = field(default_factory=set)
     _without_oauth: set[str] = field(default_factory=set)  # keys whose entries switch OAuth off
 
     def run(self, entries: Sequence[Entry]) -> list[Outcome]:
@@ -72,7 +75,15 @@ class Importer:
         return Outcome(entry.key, "updated" if exists else "added", notes=[*server.notes, *notes])
 
     def _store(self, key: str, server: Server, before: Mapping[str, Any] | None) -> list[str]:
+        if before and before["kind"] in ("openapi", "lambda") and isinstance(server.source, Remote | Stdio):
+            raise _key_is_taken(before)
         match server.source:
+            case Api() as api:
+                return self._store_api(key, api, before)
+            case Listed(tools) if before and before.get("convention") == "agentcore":
+                self._write(key, server.settings, before)
+                notes = self._store_examples(key, server.examples)
+                self.target.client.put_snapshot(key, tools)
             case Listed(tools):
                 return self._store_tools(key, server, tools, before)
             case Stdio() as stdio if self.target.folder is None:
@@ -95,7 +106,7 @@ class Importer:
         self, key: str, server: Server, tools: Sequence[object], before: Mapping[str, Any] | None
     ) -> list[str]:
         if before and before["kind"] != "search_only":
-            raise Conflict(f"A {before['kind']} connector has this key. Remove it, or give this server another key.")
+            raise _key_is_taken(before)
         if not before or any(before.get(name) != value for name, value in server.settings.items()):
             self._write(key, server.settings, before)
         try:
@@ -106,6 +117,25 @@ class Importer:
                 self.target.client.delete_connector(key)
             raise
         return [*notes, *self.target.client.connector(key)["sync"]["warnings"]]
+
+    def _store_api(self, key: str, api: Api, before: Mapping[str, Any] | None) -> list[str]:
+        if before and before["kind"] != "openapi":
+            raise _key_is_taken(before)
+        client, hint = self.target.client, api.credential_hint
+        auth = api.auth or (before["auth"] if before else "headers" if hint.name else "none")
+        named = {} if before else {"displayName": api.title}
+        self._write(key, {"kind": "openapi", "url": api.url, "auth": auth, "documentUrl": None, **named}, before)
+        try:
+            client.put_document(key, api.document)
+        except (BadRequest, PayloadTooLarge):
+            if not before:
+                client.delete_connector(key)
+            raise
+        self._apis.add(key)
+        if auth != "headers" or next(client.accounts(key), None):
+            return list(api.warnings)
+        option = "" if hint.name.lower() in ("", "authorization") else f" --{hint.place} {shlex.quote(hint.name)}"
+        return [*api.warnings, f"Its tools show once it has an account: `toolbay accounts add {key} LABEL{option}`."]
 
     def _store_examples(self, key: str, examples: Mapping[str, Sequence[str]]) -> list[str]:
         try:
@@ -126,7 +156,7 @@ class Importer:
 
         assert self.target.folder
         gateway = self.target.folder.gateway
-        kept_names = ConnectorSettings.__annotations__.keys() - {"url", "auth", "oauth"}
+        kept_names = ConnectorSettings.__annotations__.keys() - {"url", "auth", "oauth", *DESTINATION}
         kept = {name: before[name] for name in kept_names} if before else {}
         configure.put_connector(
             gateway,
@@ -189,6 +219,7 @@ class Importer:
             # A client with no credential in its config can only have got in by OAuth.
             if connector["auth"] == "none" and sync["unauthorized"] and key not in self._without_oauth:
                 client.update_connector(key, auth="oauth")
+        waiting.until_refreshed(client, sorted(self._apis))  # each account takes an upload's tools at a refresh
         self.on_progress("Building the index")
         waiting.until_indexed(client)
         for listed in client.connectors():
@@ -201,6 +232,11 @@ class Importer:
                     outcome.notes.append(f"{first} an account at {listed['connectUrl']}")
         if self.embeds:
             waiting.until_hybrid(self.target)
+
+
+def _key_is_taken(by: Mapping[str, Any]) -> Conflict:
+    article = "An" if by["kind"] == "openapi" else "A"
+    return Conflict(f"{article} {by['kind']} connector has this key. Remove it, or give this server another key.")
 
 
 def _list_here(key: str, stdio: Stdio) -> tuple[list[object], list[str]]:

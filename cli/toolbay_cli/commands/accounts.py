@@ -1,7 +1,7 @@
 """`accounts`."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,6 +21,9 @@ _TokenEnv = Annotated[str | None, typer.Option(metavar="VARIABLE", help="The var
 _Headers = Annotated[
     list[str] | None,
     typer.Option("--header", metavar="NAME[=VARIABLE]", help="A header, whose value is asked for or in the variable."),
+]
+_Query = Annotated[
+    list[str] | None, typer.Option("--query", metavar="NAME[=VARIABLE]", help="Likewise, a parameter of the query.")
 ]
 
 
@@ -54,6 +57,7 @@ def add(
     label: Annotated[str, typer.Argument(help="What tells it from your other accounts, such as work.")],
     token_env: _TokenEnv = None,
     headers: _Headers = None,
+    query: _Query = None,
     shared: Annotated[bool, typer.Option("--shared", help="Let the whole project use it.")] = False,
     data: Data = None,
     user: AsUser = None,
@@ -67,7 +71,7 @@ def add(
     """
     with open_target(data, user) as target, target.working():
         next(target.client.accounts(key), None)  # a wrong key is told before a secret is typed
-        account = target.client.add_account(key, label, _read_headers(token_env, headers), shared=shared)
+        account = target.client.add_account(key, label, **_read_credential(token_env, headers, query), shared=shared)
         terminal.show(account, as_json=as_json)
         _report_sync(target.client, key, account["id"], None)
 
@@ -81,6 +85,7 @@ def set_(
     token: Annotated[bool, typer.Option("--token", help="Ask for a new bearer token.")] = False,
     token_env: _TokenEnv = None,
     headers: _Headers = None,
+    query: _Query = None,
     data: Data = None,
     user: AsUser = None,
     as_json: Json = False,
@@ -90,15 +95,13 @@ def set_(
     \b
     toolbay accounts set github work --default
     """
-    replaces = bool(token or token_env or headers)
+    replaces = bool(token or token_env or headers or query)
     if label is None and not default and not replaces:
         raise BadRequest("Give something to change. `toolbay accounts set --help` lists the options.")
     with open_target(data, user) as target, target.working():
         found = _find(target.client, key, account)
-        credential = _read_headers(token_env, headers, token=token) if replaces else None
-        changed = target.client.update_account(
-            key, found["id"], label=label, is_default=default or None, headers=credential
-        )
+        credential = _read_credential(token_env, headers, query, token=token) if replaces else {}
+        changed = target.client.update_account(key, found["id"], label=label, is_default=default or None, **credential)
         terminal.show(changed, as_json=as_json)
         if replaces:
             _report_sync(target.client, key, found["id"], found["sync"]["at"])
@@ -127,15 +130,22 @@ def _find(client: Client, key: str, name: str) -> "AccountDetail":
     return matches[0]
 
 
-def _read_headers(token_variable: str | None, wanted: list[str] | None, *, token: bool = False) -> dict[str, str]:
-    headers = {}
-    for text in wanted or ():
-        if not (found := re.fullmatch(r"([\w-]+)(?:=(\w+))?", text)):
-            raise BadRequest("--header takes NAME, or NAME=VARIABLE. A secret does not belong on the command line.")
-        headers[found[1]] = options.secret(f"{found[1]} header", found[2])
-    if token or token_variable or not headers:
+def _read_credential(
+    token_variable: str | None, header_names: list[str] | None, query_names: list[str] | None, *, token: bool = False
+) -> dict[str, Any]:
+    headers, query = _read_values("--header", "header", header_names), _read_values("--query", "parameter", query_names)
+    if token or token_variable or not (headers or query):
         headers["Authorization"] = "Bearer " + options.secret("token", token_variable).removeprefix("Bearer ")
-    return headers
+    return {"headers": headers, "query": query or None}
+
+
+def _read_values(option: str, what: str, wanted: list[str] | None) -> dict[str, str]:
+    values = {}
+    for text in wanted or ():
+        if not (found := re.fullmatch(r"([\w.$\[\]-]+)(?:=(\w+))?", text)):
+            raise BadRequest(f"{option} takes NAME, or NAME=VARIABLE. A secret does not belong on the command line.")
+        values[found[1]] = options.secret(f"{found[1]} {what}", found[2])
+    return values
 
 
 def _report_sync(client: Client, key: str, account_id: str, before: str | None) -> None:

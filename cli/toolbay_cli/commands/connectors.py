@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from toolbay.domain.connectors import Auth, Protocol, Transport
+from toolbay.domain.connectors import Protocol
 from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.providers.catalog import providers
+from toolbay_cli import connector_options as opt
 from toolbay_cli import options, terminal, waiting
 from toolbay_cli.options import (
     AsUser,
@@ -28,39 +29,6 @@ if TYPE_CHECKING:
 
 app = options.group("connectors", "List, add, change and remove connectors.")
 top = typer.Typer()
-
-_Auth = Annotated[Auth | None, typer.Option(help="How its accounts sign in.")]
-_Name = Annotated[str | None, typer.Option(help="The name that people see.")]
-_Transport = Annotated[Transport | None, typer.Option(help="By default it is found out.")]
-_ReadOnly = Annotated[bool | None, typer.Option("--read-only/--writable", help="Offer only its read-only tools.")]
-_Review = Annotated[bool | None, typer.Option("--review/--no-review", help="Hold changed tools until approved.")]
-_ClientId = Annotated[str | None, typer.Option(help="Of an OAuth client that you registered with the vendor.")]
-_ClientSecret = Annotated[str | None, typer.Option(metavar="VARIABLE", help="The variable that holds its secret.")]
-_Scopes = Annotated[list[str] | None, typer.Option("--scope", help="An OAuth scope. May be repeated.")]
-_Params = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--authorization-param",
-        metavar="NAME=VALUE",
-        help="Add it to the OAuth authorization request. Repeat it for each, or give '' to clear them.",
-    ),
-]
-_Issuer = Annotated[str | None, typer.Option(metavar="URL", help="The authorization server to use. '' clears it.")]
-_AssumePkce = Annotated[bool | None, typer.Option(help="Use PKCE although that server lists no method.")]
-_SendResource = Annotated[bool | None, typer.Option(help="Send OAuth's resource parameter, which Entra refuses.")]
-_CheckArguments = Annotated[bool | None, typer.Option(help="Mend and check a call's arguments before sending it.")]
-_Groups = Annotated[
-    list[str] | None,
-    typer.Option("--group", help="Show it only to admins and this group. Repeat it, or give '' for everyone."),
-]
-_Timeout = Annotated[
-    str | None, typer.Option("--timeout", metavar="SECONDS", help="How long a call may take: up to 840, or `off`.")
-]
-_AdminsOnly = Annotated[bool, typer.Option("--admins-only", help="Show it to no group.")]
-
-
-def _tools_option(flag: str, summary: str) -> Any:
-    return typer.Option(flag, metavar="TOOL", help=f"{summary} Repeat it for each, or give '' to clear the list.")
 
 
 @app.command("list")
@@ -100,40 +68,58 @@ def _label(account: Mapping[str, Any]) -> str:
 def add(
     key: Key,
     url: Annotated[str | None, typer.Argument(help="May be left out for a built-in provider.")] = None,
-    auth: _Auth = None,
-    name: _Name = None,
-    transport: _Transport = None,
-    read_only: _ReadOnly = None,
-    review: _Review = None,
-    client_id: _ClientId = None,
-    client_secret_env: _ClientSecret = None,
-    scopes: _Scopes = None,
-    params: _Params = None,
-    issuer: _Issuer = None,
-    assume_pkce: _AssumePkce = None,
-    send_resource: _SendResource = None,
-    check_arguments: _CheckArguments = None,
-    groups: _Groups = None,
-    admins_only: _AdminsOnly = False,
+    auth: opt.SignIn = None,
+    name: opt.Name = None,
+    transport: opt.TransportName = None,
+    read_only: opt.ReadOnly = None,
+    review: opt.Review = None,
+    client_id: opt.ClientId = None,
+    client_secret_env: opt.ClientSecret = None,
+    scopes: opt.Scopes = None,
+    params: opt.Params = None,
+    issuer: opt.Issuer = None,
+    assume_pkce: opt.AssumePkce = None,
+    send_resource: opt.SendResource = None,
+    authorization_url: opt.AuthorizationUrl = None,
+    token_url: opt.TokenUrl = None,
+    grant: opt.GrantName = None,
+    document_url: opt.DocumentUrl = None,
+    function_arn: opt.FunctionArn = None,
+    convention: opt.ConventionName = None,
+    role_arn: opt.RoleArn = None,
+    region: opt.Region = None,
+    service: opt.Service = None,
+    check_arguments: opt.CheckArguments = None,
+    groups: opt.Groups = None,
+    admins_only: opt.AdminsOnly = False,
     calls_per_minute: CallsPerMinute = None,
-    timeout: _Timeout = None,
+    timeout: opt.Timeout = None,
     questions: Questions = None,
     resources: Resources = None,
     prompts: Prompts = None,
     data: Data = None,
     as_json: Json = False,
 ) -> None:
-    """Add a remote server. Commands and lists of tools come in by `toolbay import`.
+    """Add a remote server, an API or a function. Commands and files come in by `toolbay import`.
 
     \b
     toolbay connectors add deepwiki
     toolbay connectors add crm https://crm.example.com/mcp --auth headers
+    toolbay connectors add git https://git.example.com/api/v1 --document-url https://git.example.com/swagger.v1.json
     """
-    oauth = _client(client_id, client_secret_env, scopes) | _options(params, issuer, assume_pkce, send_resource) or None
-    settings = _given(url=url, auth=auth or (oauth and "oauth"), displayName=name, transport=transport, oauth=oauth)
-    settings |= _restrictions(groups, calls_per_minute, admins_only=admins_only) | _timeout(timeout)
-    settings |= _given(questions=questions, resources=resources, prompts=prompts)
-    if url is None:
+    oauth = opt.oauth_client(client_id, client_secret_env, scopes) | opt.oauth_options(
+        params, issuer, assume_pkce, send_resource
+    )
+    oauth |= opt.oauth_endpoints(authorization_url, token_url, grant)
+    settings = opt.api_or_function(document_url, function_arn, convention) | opt.role(
+        role_arn, region, service, function_arn, None
+    )
+    settings |= opt.given(
+        url=url, auth=auth or ("oauth" if oauth else None), displayName=name, transport=transport, oauth=oauth or None
+    )
+    settings |= opt.restrictions(groups, calls_per_minute, admins_only=admins_only) | opt.timeout(timeout)
+    settings |= opt.given(questions=questions, resources=resources, prompts=prompts)
+    if url is None and "kind" not in settings:
         if (provider := providers().get(key)) is None:
             raise BadRequest(
                 f"{key!r} is not a built-in provider, so give its URL. `toolbay connectors --all` lists them."
@@ -143,7 +129,7 @@ def add(
         if any(each["id"] == key and each["status"] != "available" for each in target.client.connectors()):
             raise Conflict(f"There is a connector {key!r} already. Change it with `toolbay connectors set`.")
         target.client.put_connector(
-            key, **settings, **_given(readOnly=read_only, reviewChanges=review, checkArguments=check_arguments)
+            key, **settings, **opt.given(readOnly=read_only, reviewChanges=review, checkArguments=check_arguments)
         )
         waiting.until_searchable(target.client, key, None)
         connector = target.client.connector(key)
@@ -169,30 +155,39 @@ def show(key: Key, data: Data = None, as_json: Json = False) -> None:
 def set_(
     key: Key,
     url: Annotated[str | None, typer.Option(help="The server's address.")] = None,
-    auth: _Auth = None,
-    name: _Name = None,
+    auth: opt.SignIn = None,
+    name: opt.Name = None,
     description: Annotated[str | None, typer.Option(help="What the service is for.")] = None,
     provider: Annotated[str | None, typer.Option(help="The kind of service, which connectors may share.")] = None,
     category: Annotated[str | None, typer.Option(help="Where the dashboard lists it.")] = None,
-    transport: _Transport = None,
+    transport: opt.TransportName = None,
     protocol: Annotated[Protocol | None, typer.Option(metavar="REVISION", help="Pin the MCP revision.")] = None,
-    read_only: _ReadOnly = None,
-    enabled: Annotated[list[str] | None, _tools_option("--enabled-tool", "Offer only these tools.")] = None,
-    disabled: Annotated[list[str] | None, _tools_option("--disabled-tool", "Hide these tools.")] = None,
-    harmless: Annotated[list[str] | None, _tools_option("--read-only-tool", "Count these as read-only.")] = None,
-    review: _Review = None,
-    client_id: _ClientId = None,
-    client_secret_env: _ClientSecret = None,
-    scopes: _Scopes = None,
-    params: _Params = None,
-    issuer: _Issuer = None,
-    assume_pkce: _AssumePkce = None,
-    send_resource: _SendResource = None,
-    check_arguments: _CheckArguments = None,
-    groups: _Groups = None,
-    admins_only: _AdminsOnly = False,
+    read_only: opt.ReadOnly = None,
+    enabled: Annotated[list[str] | None, opt.tools_option("--enabled-tool", "Offer only these tools.")] = None,
+    disabled: Annotated[list[str] | None, opt.tools_option("--disabled-tool", "Hide these tools.")] = None,
+    harmless: Annotated[list[str] | None, opt.tools_option("--read-only-tool", "Count these as read-only.")] = None,
+    review: opt.Review = None,
+    client_id: opt.ClientId = None,
+    client_secret_env: opt.ClientSecret = None,
+    scopes: opt.Scopes = None,
+    params: opt.Params = None,
+    issuer: opt.Issuer = None,
+    assume_pkce: opt.AssumePkce = None,
+    send_resource: opt.SendResource = None,
+    authorization_url: opt.AuthorizationUrl = None,
+    token_url: opt.TokenUrl = None,
+    grant: opt.GrantName = None,
+    document_url: opt.DocumentUrl = None,
+    function_arn: opt.FunctionArn = None,
+    convention: opt.ConventionName = None,
+    role_arn: opt.RoleArn = None,
+    region: opt.Region = None,
+    service: opt.Service = None,
+    check_arguments: opt.CheckArguments = None,
+    groups: opt.Groups = None,
+    admins_only: opt.AdminsOnly = False,
     calls_per_minute: CallsPerMinute = None,
-    timeout: _Timeout = None,
+    timeout: opt.Timeout = None,
     questions: Questions = None,
     resources: Resources = None,
     prompts: Prompts = None,
@@ -207,13 +202,22 @@ def set_(
     toolbay connectors set billing --group finance --calls-per-minute 30
     toolbay connectors set github --disabled-tool delete_file --disabled-tool merge_pull_request
     """
-    settings = _given(url=url, auth=auth, transport=transport, protocol=protocol)
-    oauth = _client(client_id, client_secret_env, scopes) | _options(params, issuer, assume_pkce, send_resource)
-    settings |= _given(oauth=oauth or None, questions=questions, resources=resources, prompts=prompts)
+    settings = opt.given(url=url, auth=auth, transport=transport, protocol=protocol)
+    oauth = opt.oauth_client(client_id, client_secret_env, scopes) | opt.oauth_options(
+        params, issuer, assume_pkce, send_resource
+    )
+    oauth |= opt.oauth_endpoints(authorization_url, token_url, grant)
+    settings |= opt.given(oauth=oauth or None, questions=questions, resources=resources, prompts=prompts)
+    settings |= opt.api_or_function(document_url, function_arn, convention)
+    if role_arn or region or service or function_arn:
+        with open_target(data) as target:
+            settings = (
+                opt.role(role_arn, region, service, function_arn, target.client.connector(key).get("aws")) | settings
+            )
     needs_sync = bool(settings)
-    settings |= _given(displayName=name, description=description, providerId=provider, category=category)
-    settings |= _given(readOnly=read_only, reviewChanges=review, checkArguments=check_arguments)
-    settings |= _restrictions(groups, calls_per_minute, admins_only=admins_only) | _timeout(timeout)
+    settings |= opt.given(displayName=name, description=description, providerId=provider, category=category)
+    settings |= opt.given(readOnly=read_only, reviewChanges=review, checkArguments=check_arguments)
+    settings |= opt.restrictions(groups, calls_per_minute, admins_only=admins_only) | opt.timeout(timeout)
     for field, tools in {"enabledTools": enabled, "disabledTools": disabled, "readOnlyTools": harmless}.items():
         settings |= {field: options.listed(tools) or None} if tools else {}
     if not settings:
@@ -285,42 +289,3 @@ def _show(connector: "ConnectorAnswer", *, as_json: bool) -> None:
     terminal.show_fields(
         settings | {"synced": terminal.moment(sync["at"]), "error": sync["error"], "warnings": sync["warnings"]}
     )
-
-
-def _restrictions(groups: list[str] | None, calls_per_minute: str | None, *, admins_only: bool) -> dict[str, Any]:
-    if groups and admins_only:
-        raise BadRequest("Give either --group or --admins-only, not both.")
-    given: dict[str, Any] = {}
-    if admins_only:
-        given["groups"] = []
-    if groups:
-        given["groups"] = options.listed(groups) or None
-    if calls_per_minute is not None:
-        given["callsPerMinute"] = options.limit(calls_per_minute)
-    return given
-
-
-def _timeout(given: str | None) -> dict[str, Any]:
-    return {} if given is None else {"timeoutSeconds": options.limit(given, "--timeout")}
-
-
-def _client(client_id: str | None, secret_variable: str | None, scopes: list[str] | None) -> dict[str, Any]:
-    secret = secret_variable and options.secret("client secret", secret_variable)
-    return _given(clientId=client_id, clientSecret=secret, scopes=options.listed(scopes))
-
-
-def _options(
-    params: list[str] | None, issuer: str | None, assume_pkce: bool | None, send_resource: bool | None
-) -> dict[str, Any]:
-    given = _given(assumePkce=assume_pkce, sendResource=send_resource)
-    if issuer is not None:
-        given["issuer"] = issuer or None
-    if params:
-        if any(each and "=" not in each for each in params):
-            raise BadRequest("--authorization-param takes NAME=VALUE, as in prompt=consent.")
-        given["authorizationParams"] = dict(each.split("=", 1) for each in params if each)
-    return given
-
-
-def _given(**settings: object) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}

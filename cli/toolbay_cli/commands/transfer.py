@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from toolbay.client import Client
 from toolbay.domain import names
+from toolbay.domain.connectors import Auth
 from toolbay.domain.errors import BadRequest, NotFound
 from toolbay_cli import options, terminal
 from toolbay_cli.options import Data, DropAccounts, Prompts, Questions, Resources
@@ -29,9 +30,16 @@ _EXPORTED_SETTINGS = ("providerId", "displayName", "description", "category", "r
 
 @app.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="A client's config, a server.json, a catalog or a tools/list result.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="A client's config, a server.json, a catalog, a tools/list result or an OpenAPI document."),
+    ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan. Nothing is started or saved.")] = False,
     key: Annotated[str | None, typer.Option(help="The connector's key, for a file with one server.")] = None,
+    url: Annotated[str | None, typer.Option(metavar="BASE", help="Where an OpenAPI document's requests go.")] = None,
+    auth: Annotated[
+        Literal["none", "headers", "oauth"] | None, typer.Option(help="How that API's accounts sign in.")
+    ] = None,
     shared: Annotated[bool, typer.Option("--shared", help="Let the whole project use the new accounts.")] = False,
     resources: Resources = None,
     prompts: Prompts = None,
@@ -49,9 +57,12 @@ def import_(
     toolbay import ~/.cursor/mcp.json --dry-run
     toolbay import ~/.codex/config.toml
     toolbay import tools.json --key crm
+    toolbay import openapi.yaml --url https://api.example.com/v1 --key billing
     """
+    if auth and url is None:
+        raise BadRequest("--auth is for an OpenAPI document, and so needs --url.")
     switches = {"resources": resources, "prompts": prompts, "questions": questions}
-    entries = [_with_switches(each, switches) for each in _read(file, key, dry_run=dry_run)]
+    entries = [_with_switches(each, switches) for each in _read(file, key, url, auth, dry_run=dry_run)]
     if dry_run:
         plan = [_planned(entry) for entry in entries]
         rows = [(each["key"], each["kind"], [each["source"], *each["notes"]]) for each in plan]
@@ -74,7 +85,8 @@ def import_(
     raise typer.Exit(int(any(each.error for each in outcomes)))
 
 
-def _read(file: Path, key: str | None, *, dry_run: bool) -> list["Entry"]:
+def _read(file: Path, key: str | None, url: str | None, auth: Auth | None, *, dry_run: bool) -> list["Entry"]:
+    from toolbay_cli.files.api_documents import read_api
     from toolbay_cli.files.servers import read_servers
     from toolbay_cli.files.variables import Surroundings
 
@@ -83,7 +95,7 @@ def _read(file: Path, key: str | None, *, dry_run: bool) -> list["Entry"]:
             return "..."
         return options.ask(question) if sys.stdin.isatty() else None
 
-    entries = read_servers(file, Surroundings(os.environ, ask))
+    entries = read_servers(file, Surroundings(os.environ, ask)) if url is None else [read_api(file, url, auth)]
     if key is None:
         return entries
     names.check_key(key)
@@ -93,16 +105,16 @@ def _read(file: Path, key: str | None, *, dry_run: bool) -> list["Entry"]:
 
 
 def _with_switches(entry: "Entry", switches: Mapping[str, bool | None]) -> "Entry":
-    from toolbay_cli.files.entries import LeftOut, Listed
+    from toolbay_cli.files.entries import Api, LeftOut, Listed
 
-    if isinstance(server := entry.server, LeftOut) or isinstance(server.source, Listed):
+    if isinstance(server := entry.server, LeftOut) or isinstance(server.source, Listed | Api):
         return entry
     given = {name: value for name, value in switches.items() if value is not None}
     return replace(entry, server=replace(server, settings={**server.settings, **given}))
 
 
 def _planned(entry: "Entry") -> dict[str, Any]:
-    from toolbay_cli.files.entries import LeftOut, Listed, Remote, Stdio
+    from toolbay_cli.files.entries import Api, LeftOut, Listed, Remote, Stdio
 
     server = entry.server
     if isinstance(server, LeftOut):
@@ -120,6 +132,8 @@ def _planned(entry: "Entry") -> dict[str, Any]:
         case Stdio(command, environment):
             given = f", with {', '.join(environment)} set" if environment else ""
             kind, notes = "stdio", [f"Runs in {command.folder}{given}."]
+        case Api(warnings=warnings):
+            kind, notes = "openapi", list(warnings)
         case Listed():
             kind = "search_only"
             notes = [f"With examples for {terminal.count(len(server.examples), 'tool')}."] if server.examples else []

@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_camel
 
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.unique_keys import refusing_repeats
-from toolbay_cli.files.yaml_documents import parse_yaml
+from toolbay.domain.yaml_documents import parse_yaml
 
 # Editors allow comments and trailing commas. A JSON5 parser would too, but it reads "C:\Users" as "C:Users".
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from toolbay.domain.connectors import Command
+from toolbay.domain.connectors import Auth, Command, CredentialHint
 from toolbay.domain.errors import BadRequest
-from toolbay.domain.headers import clean_headers
+from toolbay.domain.headers import clean_credential
 from toolbay.domain.ids import short_hash
 from toolbay.domain.names import RESERVED_KEYS
 
@@ -26,7 +26,7 @@ class Remote:
         if not self.url.lower().startswith(("http://", "https://")):  # clients also know ws:, unix: and pipe:
             raise BadRequest("Its URL must begin with https:// or http://.")
         if sent := {name: value for name, value in self.headers.items() if value}:
-            clean_headers(sent)  # so that a dry run finds a bad one, and no connector is left without its account
+            clean_credential(sent, {})  # so that a dry run finds a bad one, and no connector lacks its account
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,18 @@ class Listed:
 
 
 @dataclass(frozen=True, slots=True)
+class Api:
+    url: str = field(repr=False)
+    document: Mapping[str, Any] = field(repr=False)
+    auth: Auth | None  # None leaves it to the connector, or for a new one to the document's security schemes
+    title: str
+    credential_hint: CredentialHint
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Server:
-    source: Remote | Stdio | Listed
+    source: Remote | Stdio | Listed | Api
     shown: str  # its URL or command as the file has it, so without the secrets that variables bring in
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)  # in the words of the REST API
     notes: tuple[str, ...] = ()

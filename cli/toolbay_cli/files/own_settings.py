@@ -12,6 +12,8 @@ from toolbay.domain.errors import BadRequest
 
 # Clients use these names too, so each reader takes them in its client's sense.
 _CLIENTS_OWN = ("url", "auth", "oauth", "transport")
+# Only a command says that a connector is an API or a function, or signs with a role.
+DESTINATION = ("kind", "documentUrl", "functionArn", "convention", "aws")
 # These restrict nothing, and some clients mean another thing by them. A value that does not fit is only named.
 _DESCRIPTIVE = (
     "displayName",
@@ -27,7 +29,7 @@ _DESCRIPTIVE = (
 _TYPES: dict[str, TypeAdapter[Any]] = {
     name: TypeAdapter(kind, config=ConfigDict(coerce_numbers_to_str=True))
     for name, kind in ConnectorSettings.__annotations__.items()
-    if name not in _CLIENTS_OWN
+    if name not in (*_CLIENTS_OWN, *DESTINATION)
 }
 
 
@@ -51,7 +53,7 @@ def take_settings(fields: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]
 def restored_defaults(entry: object) -> dict[str, None]:
     """Elsewhere in a file a null counts as left out. For the settings that an import keeps, it restores the default."""
     nulls = [to_snake(name) for name, value in entry.items() if value is None] if isinstance(entry, Mapping) else []
-    return {to_camel(name): None for name in nulls if name in kept_names(Connector)}
+    return {to_camel(name): None for name in nulls if name in kept_names(Connector) and to_camel(name) in _TYPES}
 
 
 def not_applied(names: Iterable[str]) -> tuple[str, ...]:

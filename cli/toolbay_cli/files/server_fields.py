@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
+from toolbay.domain.yaml_documents import WrittenFloat
 from toolbay_cli.files.documents import Shape, check, without_none
-from toolbay_cli.files.yaml_documents import WrittenFloat
 
 
 def _as_written(value: object) -> object:

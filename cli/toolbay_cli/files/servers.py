@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from toolbay.domain.errors import BadRequest
+from toolbay.domain.openapi.documents import is_document
 from toolbay_cli.files.catalog import read_catalog, read_tool_list
 from toolbay_cli.files.client_config import read_client_config
 from toolbay_cli.files.dialects import dialect_of
@@ -25,6 +26,8 @@ def read_servers(path: Path, around: Surroundings) -> list[Entry]:
 
 
 def _entries(document: object, path: Path, around: Surroundings) -> Iterable[Entry]:
+    if is_document(document):
+        raise BadRequest("It is an API's document. Add --url with the API's base, as the document's own is not used.")
     match document:
         case {"servers": list(servers)} | ([{"key": _}, *_] as servers):
             return read_catalog(servers)

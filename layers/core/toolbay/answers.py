@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from toolbay.domain.changes import ChangeKind, ReviewStatus
-from toolbay.domain.connectors import Auth, Kind, Protocol, Transport
+from toolbay.domain.connectors import Auth, Convention, Grant, Kind, Protocol, Transport
 from toolbay.domain.errors import CallCode, CallStatus
 from toolbay.domain.keys import Role
 from toolbay.domain.publication import ExampleState, Method
@@ -188,6 +188,15 @@ class OAuthAnswer(TypedDict):
     issuer: str | None
     assumePkce: bool
     sendResource: bool
+    authorizationUrl: str | None
+    tokenUrl: str | None
+    grant: Grant
+
+
+class AwsAnswer(TypedDict):
+    roleArn: str
+    region: str
+    service: str | None
 
 
 class ConnectorSettings(TypedDict, total=False):
@@ -213,7 +222,12 @@ class ConnectorSettings(TypedDict, total=False):
     questions: bool | None
     resources: bool | None
     prompts: bool | None
+    documentUrl: str | None
+    functionArn: str | None
+    convention: Convention | None
+    aws: Mapping[str, Any] | None
     oauth: Mapping[str, Any] | None
+    kind: Kind | None
 
 
 class ConnectorAnswer(TypedDict):
@@ -239,6 +253,10 @@ class ConnectorAnswer(TypedDict):
     questions: bool
     resources: bool
     prompts: bool
+    documentUrl: str | None
+    functionArn: str | None
+    convention: Convention
+    aws: AwsAnswer | None
     oauth: OAuthAnswer | None
     status: Status
     sync: SyncAnswer

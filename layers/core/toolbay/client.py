@@ -240,6 +240,10 @@ class Client:
     def put_snapshot(self, key: str, tools: Sequence[object]) -> SnapshotAnswer:
         return cast("SnapshotAnswer", self._ask("PUT", f"{_path(key)}/snapshot", {"tools": tools}))
 
+    def put_document(self, key: str, document: Mapping[str, Any]) -> SnapshotAnswer:
+        """Give a connector of kind `openapi` its OpenAPI or Swagger document."""
+        return cast("SnapshotAnswer", self._ask("PUT", f"{_path(key)}/document", dict(document)))
+
     def examples(self, key: str) -> Examples:
         """By tool name: under `examples` those that admins gave, and under `generated` the model's."""
         found: Examples = self._ask("GET", f"{_path(key)}/examples")
@@ -263,8 +267,16 @@ class Client:
     def accounts(self, key: str) -> Iterator[AccountDetail]:
         return self._pages(f"{_path(key)}/accounts", "accounts")
 
-    def add_account(self, key: str, label: str, headers: Mapping[str, str], *, shared: bool = False) -> AccountAnswer:
-        body = {"label": label, "headers": dict(headers), "shared": shared}
+    def add_account(
+        self,
+        key: str,
+        label: str,
+        headers: Mapping[str, str] | None = None,
+        *,
+        shared: bool = False,
+        query: Mapping[str, str] | None = None,
+    ) -> AccountAnswer:
+        body = _given(label=label, headers=dict(headers or {}), shared=shared, query=dict(query) if query else None)
         return cast("AccountAnswer", self._ask("POST", f"{_path(key)}/accounts", body))
 
     def update_account(
@@ -275,8 +287,10 @@ class Client:
         label: str | None = None,
         is_default: bool | None = None,
         headers: Mapping[str, str] | None = None,
+        query: Mapping[str, str] | None = None,
     ) -> AccountAnswer:
-        body = _given(label=label, isDefault=is_default, headers=headers and dict(headers))
+        """Either `headers` or `query` replaces the whole credential."""
+        body = _given(label=label, isDefault=is_default, headers=headers and dict(headers), query=query and dict(query))
         return cast("AccountAnswer", self._ask("PATCH", f"{_path(key)}/accounts/{_segment(account_id)}", body))
 
     def delete_account(self, key: str, account_id: str) -> None:

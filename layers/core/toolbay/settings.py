@@ -28,6 +28,7 @@ class Settings(BaseModel, frozen=True):
     public_url: str | None = None
     cors_origins: tuple[str, ...] = ()
     upstream_reach: Literal["public", "private", "loopback"] = "public"
+    target_role_arns: tuple[str, ...] = ()  # that connectors may sign with
     refresh_minutes: float = Field(60, gt=0)
     refresh_workers: int = Field(20, ge=2)  # only to work out one server's share of them
     semantic: Literal["on", "off"] | None = None
@@ -70,7 +71,7 @@ class Settings(BaseModel, frozen=True):
         """For a connector without `timeoutSeconds`."""
         return limits.REQUEST_CALL_SECONDS if self.table else 300
 
-    @field_validator("cors_origins", "app_schemes", mode="before")
+    @field_validator("cors_origins", "app_schemes", "target_role_arns", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
         return [part.strip().rstrip("/") for part in value.split(",")] if isinstance(value, str) else value

@@ -1,12 +1,14 @@
-"""A connector: one MCP server in a project."""
+"""A connector: one MCP server, API or function in a project."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from toolbay.domain import limits
 
-Auth = Literal["none", "headers", "oauth"]
-Kind = Literal["remote", "stdio", "search_only"]
+Auth = Literal["none", "headers", "oauth", "aws"]
+Kind = Literal["remote", "stdio", "search_only", "openapi", "lambda"]
+Convention = Literal["mcp", "agentcore"]
+Grant = Literal["authorization_code", "client_credentials"]
 Transport = Literal["auto", "streamable_http", "sse"]
 Protocol = Literal["auto", "legacy", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
 
@@ -31,6 +33,23 @@ class Command:
 
 
 @dataclass(frozen=True, slots=True)
+class AwsRole:
+    """The role that signs a connector's requests."""
+
+    role_arn: str
+    region: str
+    service: str | None = None  # None leaves it to the address
+
+
+class CredentialHint(NamedTuple):
+    """Where an API's document says that its key goes. The default is for a document that says nothing."""
+
+    place: Literal["header", "query"] = "header"
+    name: str = ""
+    scheme: str = ""  # the word before the token, such as Bearer
+
+
+@dataclass(frozen=True, slots=True)
 class OAuthClient:
     """A client that an admin registered with the server's vendor, and the options that the vendor needs."""
 
@@ -43,6 +62,18 @@ class OAuthClient:
     given_issuer: str | None = field(default=None, repr=False, metadata=KEPT)
     assume_pkce: bool = field(default=False, repr=False, metadata=KEPT)
     send_resource: bool = field(default=True, repr=False, metadata=KEPT)
+    authorization_url: str | None = field(default=None, repr=False, metadata=KEPT)
+    token_url: str | None = field(default=None, repr=False, metadata=KEPT)
+    grant: Grant = field(default="authorization_code", repr=False, metadata=KEPT)
+
+    @property
+    def destination(self) -> tuple[object, ...]:
+        return self.given_issuer, self.authorization_url, self.token_url, self.grant
+
+    @property
+    def known_issuer(self) -> str | None:
+        """Given endpoints have no metadata to name their issuer, so the token endpoint stands for it."""
+        return self.given_issuer or (self.token_url and self.token_url.partition("?")[0])
 
     def without_client(self) -> Self | None:
         """Only the options, or None if all have their defaults."""
@@ -54,7 +85,7 @@ class OAuthClient:
 class Configuration:
     """What an admin sets on a connector. The API's body and answer, and the defaults, all follow from these fields."""
 
-    url: str | None = field(default=None, metadata={"description": "Without one, it is search-only."})
+    url: str | None = field(default=None, metadata={"description": "A server's address, or an API's base."})
     auth: Auth = "none"
     display_name: str
     description: str = ""
@@ -86,6 +117,14 @@ class Configuration:
     questions: bool = field(default=False, metadata=KEPT | {"description": "Let its server ask the caller for input."})
     resources: bool = field(default=False, metadata=KEPT | {"description": "Carry its server's resources."})
     prompts: bool = field(default=False, metadata=KEPT | {"description": "Carry its server's prompts."})
+    document_url: str | None = field(
+        default=None, metadata=KEPT | {"description": "Where an API's OpenAPI document is read, at each refresh."}
+    )
+    function_arn: str | None = field(default=None, metadata=KEPT | {"description": "The Lambda function to invoke."})
+    convention: Convention = field(
+        default="mcp", metadata=KEPT | {"description": "What the function takes: JSON-RPC, or AgentCore's event."}
+    )
+    aws: AwsRole | None = field(default=None, metadata=KEPT)
     oauth: OAuthClient | None = None
 
 
@@ -104,11 +143,17 @@ class Connector(Configuration):
     first_generation: str | None = None  # once it has had another
     latest_snapshot: str | None = None
     latest_tool_count: int = 0
+    given_kind: Literal["openapi", "lambda"] | None = None  # the other kinds follow from `url` and `command`
+    uploaded: str | None = None  # digest of the snapshot that each account gets, where no server lists the tools
+    upload_warnings: tuple[str, ...] = ()
+    credential_hint: CredentialHint | None = None  # None until a document has been read
 
     @property
     def has_restrictions(self) -> bool:
-        """Whether it has any that the first release would not know of."""
-        return self.groups is not None or self.calls_per_minute is not None
+        """Whether the first release would show it to the wrong people, or send its credentials to the wrong place."""
+        is_restricted = self.groups is not None or self.calls_per_minute is not None
+        has_endpoints = self.uses_client_credentials or bool(self.oauth and self.oauth.token_url)
+        return is_restricted or has_endpoints or self.given_kind is not None or self.auth == "aws"
 
     @property
     def least_format(self) -> int:
@@ -121,7 +166,7 @@ class Connector(Configuration):
 
     @property
     def kind(self) -> Kind:
-        return "stdio" if self.command else "remote" if self.url else "search_only"
+        return self.given_kind or ("stdio" if self.command else "remote" if self.url else "search_only")
 
     @property
     def has_server(self) -> bool:
@@ -129,12 +174,26 @@ class Connector(Configuration):
         return self.kind != "search_only"
 
     @property
+    def speaks_mcp(self) -> bool:
+        return self.kind != "openapi" and not (self.kind == "lambda" and self.convention == "agentcore")
+
+    @property
+    def has_uploaded_tools(self) -> bool:
+        """Whether it can be called, but has nothing to ask for its tools."""
+        return self.document_url is None if self.kind == "openapi" else self.convention == "agentcore"
+
+    @property
     def has_long_calls(self) -> bool:
         return (self.timeout_seconds or 0) > limits.REQUEST_CALL_SECONDS
 
     @property
+    def uses_client_credentials(self) -> bool:
+        return self.oauth is not None and self.oauth.grant == "client_credentials"
+
+    @property
     def takes_credentials(self) -> bool:
-        return self.auth != "none"
+        """Whether people connect accounts. A role, or a client's own secret, belongs to the connector."""
+        return self.auth in ("headers", "oauth") and not self.uses_client_credentials
 
     @property
     def has_implicit_account(self) -> bool:
@@ -144,7 +203,7 @@ class Connector(Configuration):
     @property
     def is_open_to_strangers(self) -> bool:
         """Whether someone with no key may search it, in a public project."""
-        return not self.takes_credentials and self.kind != "stdio" and self.groups is None
+        return self.auth == "none" and self.kind in ("remote", "search_only") and self.groups is None
 
     @property
     def has_private_errors(self) -> bool:
@@ -157,7 +216,7 @@ class Connector(Configuration):
 
         A command is no part of it, as one is only ever saved together with a new environment.
         """
-        return self.kind, self.url, self.auth, self.oauth.given_issuer if self.oauth else None
+        return self.kind, self.url, self.auth, self.function_arn, self.aws, (self.oauth or OAuthClient()).destination
 
     @property
     def service(self) -> str:

@@ -1,4 +1,4 @@
-"""The headers that an account sends upstream. They are secret, so no message here repeats any part of them."""
+"""The headers and query parameters that an account sends. They are secret, so no message repeats any part of them."""
 
 import re
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from toolbay.domain import limits
 from toolbay.domain.errors import BadRequest
 
+_QUERY_CHARACTERS = 4_000
 _NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _VALUE = re.compile(r"[\t -~]+")
 _TRANSPORTS_OWN = re.compile(
@@ -14,11 +15,31 @@ _TRANSPORTS_OWN = re.compile(
 )
 
 
-def clean_headers(given: Mapping[str, str]) -> dict[str, str]:
+IN_QUERY = "?"  # begins the name of a query parameter among an account's secrets. No header's name can.
+
+
+def is_sendable_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and not _TRANSPORTS_OWN.fullmatch(name)
+
+
+def clean_credential(headers: Mapping[str, str], query: Mapping[str, str]) -> dict[str, str]:
     """Without the spaces and line ends that come along when a token is pasted."""
+    if not (headers or query):
+        raise BadRequest('headers is empty. Give at least one, such as {"Authorization": "Bearer <token>"}, or query.')
+    return _clean_headers(headers) | _clean_query(query)
+
+
+def _clean_query(given: Mapping[str, str]) -> dict[str, str]:
+    query = {name.strip(): value.strip() for name, value in given.items()}
+    if sum(len(name) + len(value) for name, value in query.items()) > _QUERY_CHARACTERS:
+        raise BadRequest(f"query may have at most {_QUERY_CHARACTERS:,} characters.")
+    if len(query) < len(given) or not all(text and text.isprintable() for pair in query.items() for text in pair):
+        raise BadRequest("query: each name must be given once, and each name and value be one line, and not empty.")
+    return {IN_QUERY + name: value for name, value in query.items()}
+
+
+def _clean_headers(given: Mapping[str, str]) -> dict[str, str]:
     headers = {name.strip(): value.strip() for name, value in given.items()}
-    if not headers:
-        raise BadRequest('headers is empty. Give at least one, such as {"Authorization": "Bearer <token>"}.')
     if sum(len(name) + len(value) for name, value in headers.items()) > limits.HEADERS_BYTES:
         raise BadRequest(f"headers may take at most {limits.HEADERS_BYTES // limits.KIB} KiB.")
     if len({name.lower() for name in headers}) < len(given):

@@ -34,7 +34,7 @@ class ResultText:
         if structured is None or wrapped == text:
             return cls(text, parsed)
         if parsed is None or parsed not in (structured, wrapped):
-            text = "\n".join(filter(None, (text, _json(structured))))
+            text = "\n".join(filter(None, (text, _json(_without_repeated_body(structured, text, parsed)))))
         return cls(text, structured if isinstance(structured, dict | list) else parsed)
 
     def outline(self, characters: int) -> str:
@@ -58,6 +58,13 @@ def is_media(block: JsonObject) -> bool:
     if isinstance(resource, dict) and "blob" in resource:
         return str(resource.get("mimeType")).startswith(("image/", "audio/"))
     return block.get("type") in ("image", "audio")
+
+
+def _without_repeated_body(structured: Any, text: str, parsed: object) -> Any:
+    """An API's answer is both the text and the `body` beside its status and headers."""
+    if isinstance(structured, dict) and structured.get("body") and structured["body"] in (text, parsed):
+        return {name: value for name, value in structured.items() if name != "body"}
+    return structured
 
 
 def _text_of(block: JsonObject) -> str:

@@ -20,6 +20,7 @@ class ToolResult:
     is_error: bool = False
     meta: JsonObject | None = None
     may_have_changed_tools: bool = False  # the server would have said so on a stream that nobody was reading
+    is_unauthorized: bool = False  # an API answered 401, which may be about this one operation
 
     @property
     def text(self) -> str:

@@ -46,9 +46,12 @@ def take_snapshot(listed: Iterable[object]) -> tuple[Snapshot, list[str]]:
             warnings.append(f"Skipped {_describe(entry, position)}: {problem}.")
         if max(len(tools), len(warnings)) > limits.TOOLS_PER_SNAPSHOT:
             raise TooManyTools(f"A snapshot may hold at most {limits.TOOLS_PER_SNAPSHOT:,} tools, and this has more.")
-    if len(warnings) > _MOST_WARNINGS:
-        warnings[_MOST_WARNINGS:] = [f"Skipped {len(warnings) - _MOST_WARNINGS:,} more."]
-    return Snapshot.of(tools.values()), warnings
+    return Snapshot.of(tools.values()), first_warnings(warnings)
+
+
+def first_warnings(warnings: list[str]) -> list[str]:
+    more = len(warnings) - _MOST_WARNINGS
+    return [*warnings[:_MOST_WARNINGS], f"Skipped {more:,} more."] if more > 0 else warnings
 
 
 def _read_tool(entry: object) -> Tool:

@@ -10,7 +10,9 @@ from toolbay.domain.ids import json_digest
 
 JsonObject = dict[str, Any]
 
-_REVIEWED_FIELDS = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
+REQUEST_TEMPLATE = "x-toolbay-request"  # the field in which an API's tool has its method, path and parameters
+
+_REVIEWED_FIELDS = ("name", "title", "description", "inputSchema", "outputSchema", "annotations", REQUEST_TEMPLATE)
 _COMPOSERS = ("allOf", "anyOf", "oneOf")
 _ANY_ARGUMENTS: JsonObject = {"type": "object"}
 _MOST_HEADER_PATH_CHARACTERS = 64 * limits.KIB

@@ -20,7 +20,7 @@ class TimedOut(UpstreamError):
 
 
 class InvalidParams(UpstreamError):
-    """The server has no such resource or prompt, or refuses its arguments."""
+    """The server has no such resource or prompt, or the arguments cannot be sent."""
 
 
 class CredentialRejected(UpstreamError):
@@ -39,5 +39,9 @@ class AnswerTooCostly(UpstreamError):
     """The answer came, but would take too much memory to parse."""
 
 
-class AddressRefused(UpstreamError):
+class NotSent(UpstreamError):
+    """The gateway itself stopped the request."""
+
+
+class AddressRefused(NotSent):
     """The address guard would not let the request out."""

@@ -18,13 +18,17 @@ _STEPS_PER_SEARCH = 40
 
 # These values, and the names of fields, give JSON its meaning. A setting in the environment or the URL may equal one.
 _STRUCTURE = ("type", "enum", "const", "required")
+_NO_SECRETS = ("accept", "content-type", "user-agent")
 
 
 class Redactor:
     def __init__(self, target: Target) -> None:
         url = urlsplit(target.connector.url or "")
         in_path = [segment for segment in url.path.split("/") if len(segment) >= _LONG_SECRET]
-        self._given = {*target.secrets.values(), url.query, *(value for _, value in parse_qsl(url.query)), *in_path}
+        self._given = {url.query, *(value for _, value in parse_qsl(url.query)), *in_path}
+        self._given |= {value for name, value in target.secrets.items() if name.lower() not in _NO_SECRETS}
+        self._given |= {value for _, value in parse_qsl(urlsplit(target.connector.document_url or "").query)}
+        self._query = target.query
         self._authorization = [value for name, value in target.secrets.items() if name.lower() == "authorization"]
         self._added: tuple[str, ...] = ()  # replaced whole, as another thread may be reading it
         self._made: tuple[tuple[str, ...] | None, list[str]] = None, []
@@ -38,6 +42,13 @@ class Redactor:
         """Redacts an error: a text, or any JSON value. Lists and objects are changed in place, as they may be huge."""
         forms = self._forms()
         return _Pass(forms, in_structure=_long(forms)).over(value) if forms else value
+
+    def answer(self, text: str) -> str:
+        """Redacts an API's success, where a short value is more likely data. But its links repeat the whole query."""
+        for name, value in self._query.items():
+            text = text.replace(f"{name}={quote(value, safe='')}", f"{name}={_MARK}")
+        redacted: str = _Pass(_long(self._forms()), in_structure=[]).over(text)
+        return redacted
 
     def definition(self, tool: Any) -> Any:
         """Redacts a tool, whose structure loses only what is surely a credential, as it breaks if that changes."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from toolbay.domain.accounts import Dialect
-from toolbay.domain.connectors import Connector
+from toolbay.domain.connectors import Connector, CredentialHint
+from toolbay.domain.headers import IN_QUERY
 from toolbay.domain.questions import Exchange
 from toolbay.domain.resources import Listed
 from toolbay.domain.tools import JsonObject
@@ -43,13 +44,25 @@ class Target:
 
     identity: str  # "project/generation/account": two targets share a connection only if they share this
     connector: Connector = field(repr=False)  # its URL or arguments may hold a key
-    secrets: Mapping[str, str] = field(repr=False)  # headers, or the environment of a stdio server
+    secrets: Mapping[str, str] = field(repr=False)  # headers and query parameters, or the environment of a stdio server
     dialect: Dialect | None = None
     session: SessionStore | None = field(default=None, repr=False)
     grants: GrantStore | None = field(default=None, repr=False)
     # Run on a thread of its own when the server says so, for as long as the connection lasts.
     on_tools_changed: Callable[[], None] | None = field(default=None, repr=False, compare=False)
     lists_in_session: bool = False  # ask the session of the account's calls for its tools, and not a new one
+
+    @property
+    def project_id(self) -> str:
+        return self.identity.partition("/")[0]
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {name: value for name, value in self.secrets.items() if not name.startswith(IN_QUERY)}
+
+    @property
+    def query(self) -> dict[str, str]:
+        return {name[1:]: value for name, value in self.secrets.items() if name.startswith(IN_QUERY)}
 
 
 class Listener(Protocol):
@@ -72,11 +85,12 @@ class Dialogue:
 @dataclass(frozen=True, slots=True)
 class Listing:
     tools: list[object]  # as the server sent them, unvalidated
-    dialect: Dialect
+    dialect: Dialect | None
     warnings: list[str]
     instructions: str | None = None  # None if a stored session was asked, so that there was no handshake
     # Valid entries, of the lists that the connector carries. One that the server failed to give is left out.
     others: Mapping[Listed, list[JsonObject]] = field(default_factory=dict)
+    credential_hint: CredentialHint | None = None
 
 
 NO_DIALOGUE = Dialogue()

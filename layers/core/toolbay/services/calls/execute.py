@@ -2,13 +2,14 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import CallCode, CallError, Unavailable
 from toolbay.domain.keys import Caller
 from toolbay.domain.questions import Exchange
-from toolbay.domain.results import ToolResult
+from toolbay.domain.results import ToolResult, text_block
 from toolbay.domain.site import Site
 from toolbay.services.calls import resolve
 from toolbay.services.calls.check import CheckedCall
@@ -53,9 +54,21 @@ def execute(
         message = str(error) if caller.is_admin else error.for_members
         message += f" {MORE_TIME}" if isinstance(error, TimedOut) else ""
         raise CallError(_CODES.get(type(error), "MCP_ERROR"), message, error.retry_after) from None
+    if isinstance(result, ToolResult) and result.is_unauthorized:
+        return _refused_by_api(gateway, project_id, site, call, result)
     with suppress(Unavailable):  # the tool has run, so its answer must still reach the caller
         if account.failed:
             accounts.clear_refusal(gateway, project_id, account)
         if isinstance(result, ToolResult) and result.may_have_changed_tools and not result.is_error:
             rechecks.guess(gateway, project_id, account, call.tool.name)
     return result
+
+
+def _refused_by_api(gateway: Gateway, project_id: str, site: Site, call: CheckedCall, result: ToolResult) -> ToolResult:
+    """The answer is passed on, as an API may want another credential for this one operation."""
+    if not call.connector.takes_credentials:
+        return result
+    with suppress(Unavailable):
+        accounts.mark_refused(gateway, project_id, call.account)
+    advice = resolve.needs_sign_in(site, call.account, "was turned away by its API (401)")
+    return replace(result, content=[*result.content, text_block(str(advice))])

@@ -9,7 +9,7 @@ from toolbay.domain import limits
 from toolbay.domain.accounts import EVERY_ACCOUNT, Account, Sync
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound
-from toolbay.domain.headers import clean_headers
+from toolbay.domain.headers import clean_credential
 from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.keys import Caller
@@ -17,7 +17,7 @@ from toolbay.domain.projects import User
 from toolbay.services import activity, jobs
 from toolbay.services.connectors import last_used, syncs
 from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
-from toolbay.services.credentials import account_secrets, upstream_grants
+from toolbay.services.credentials import account_secrets, client_tokens, upstream_grants
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
 from toolbay.storage.layout import Layout
@@ -28,14 +28,21 @@ _RESUME_SECONDS = 300
 
 
 def add_account(
-    gateway: Gateway, caller: Caller, key: str, label: str, headers: Mapping[str, str], *, shared: bool = False
+    gateway: Gateway,
+    caller: Caller,
+    key: str,
+    label: str,
+    headers: Mapping[str, str],
+    *,
+    shared: bool = False,
+    query: Mapping[str, str] | None = None,
 ) -> Account:
-    """Add an account whose credential is a set of headers."""
+    """Add an account whose credential is a set of headers, or of query parameters."""
     check_may_add(caller, shared=shared)
     connector = find_connector(gateway, caller, key).value
     _check_takes_headers(connector)
     account = Account(new_id("acct_"), key, connector.generation, None if shared else caller.user, clean_label(label))
-    account = account_secrets.with_secret(gateway, caller.project_id, account, json.dumps(clean_headers(headers)))
+    account = _with_credential(gateway, caller, account, headers, query)
     connect(gateway, caller, account)
     return account
 
@@ -86,20 +93,23 @@ def update_account(
     label: str | None = None,
     is_default: bool | None = None,
     headers: Mapping[str, str] | None = None,
+    query: Mapping[str, str] | None = None,
 ) -> Account:
+    """`headers` and `query` are one credential, so either replaces both."""
     caller.must_be_writer()
     layout = Layout(caller.project_id)
     found = find_account(gateway, caller, key, account_id)
     account = found.account.value
     if account.owner not in (None, caller.user):
         raise Forbidden("This is another user's account. Send Toolbay-User to change it as that user.")
-    if account.owner is None and (label is not None or headers is not None):
+    has_credential = headers is not None or query is not None
+    if account.owner is None and (label is not None or has_credential):
         caller.must_be_admin()
     if label is not None:
         account = replace(account, label=clean_label(label))
-    if headers is not None:
+    if has_credential:
         _check_takes_headers(found.connector.value)
-        account = account_secrets.with_secret(gateway, caller.project_id, account, json.dumps(clean_headers(headers)))
+        account = _with_credential(gateway, caller, account, headers, query)
         account = replace(account, connected_by=caller.user)
     changed = account != found.account.value
     gateway.records.commit(
@@ -118,9 +128,7 @@ def delete_account(gateway: Gateway, caller: Caller, key: str, account_id: str) 
     if found.account.value.owner != caller.user:
         caller.must_be_admin()
     if found.connector.value.has_implicit_account:
-        raise Conflict(
-            "A connector that needs no credential always has this one account. Delete the connector instead."
-        )
+        raise Conflict("A connector that nobody signs in to always has this one account. Delete the connector instead.")
     logged = activity.entry(caller, "account.delete", key, account_id=account_id)
     erase(gateway, caller.project_id, found.account.value.generation, account_id, *logged)
 
@@ -204,6 +212,7 @@ def erase(gateway: Gateway, project_id: str, generation: str, account_id: str, *
         *syncs.delete(layout, sync),
         layout.account_of(sync.value).delete(),
         layout.upstream_sessions[account_id].delete(),
+        client_tokens.slot_of(layout, account_id).delete(),
         *also,
     )
     gateway.disconnect(account_secrets.identity_of(project_id, generation, account_id))
@@ -224,7 +233,20 @@ def _set_default(gateway: Gateway, layout: Layout, user: str, account: Account, 
     return [choice.delete()] if gateway.records.value(choice) == account.id else []
 
 
+def _with_credential(
+    gateway: Gateway,
+    caller: Caller,
+    account: Account,
+    headers: Mapping[str, str] | None,
+    query: Mapping[str, str] | None,
+) -> Account:
+    secret = json.dumps(clean_credential(headers or {}, query or {}))
+    return account_secrets.with_secret(gateway, caller.project_id, account, secret)
+
+
 def _check_takes_headers(connector: Connector) -> None:
+    if connector.has_implicit_account and connector.auth != "none":
+        raise Conflict("This connector has a credential of its own, and one shared account. It takes no others.")
     if not connector.takes_credentials:
         raise Conflict("This connector takes no credential. To give it accounts, set its auth to 'headers'.")
     if connector.auth == "oauth":

@@ -15,7 +15,7 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.publication import BuildRequest
 from toolbay.providers.catalog import providers
 from toolbay.services import activity, jobs
-from toolbay.services.connectors import accounts, change_review
+from toolbay.services.connectors import accounts, change_review, consistency
 from toolbay.services.connectors.lookup import find_connector
 from toolbay.services.connectors.oauth_settings import OAuthSettings, without_secret
 from toolbay.services.credentials import account_secrets
@@ -24,7 +24,6 @@ from toolbay.services.identity import projects
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
 from toolbay.storage.records import retry_races, version_of
-from toolbay.upstream.net.guard import Guard
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,9 +123,10 @@ def _save(
         return find_connector(gateway, caller, key).value
     before = stored.value if stored else None
     base = before or Connector(key, generation=new_id(), display_name=key, provider_id=key)
-    after = _with_settings(base, settings, launch)
+    given = {name for name, value in settings.items() if value is not None}
+    after = consistency.without_what_no_longer_applies(base, _with_settings(base, settings, launch), given)
     after = replace(after, oauth=_oauth_after(base, after, settings, is_patch=how == "patch"))
-    _check(gateway, after, settings)
+    consistency.check(gateway.settings, after, given)
     after, baseline = change_review.with_baseline(gateway, layout, before, after)
     if before and before.destination != after.destination:
         after = _new_generation(gateway, layout, before, after, drop_accounts=drop_accounts)
@@ -160,41 +160,26 @@ def _with_settings(connector: Connector, settings: GivenSettings, launch: Launch
 
 def _oauth_after(before: Connector, after: Connector, settings: GivenSettings, *, is_patch: bool) -> OAuthClient | None:
     given: OAuthSettings | None = settings.get("oauth")
+    if given and after.auth != "oauth":
+        raise BadRequest("oauth belongs with auth 'oauth'. Set that, or leave oauth out.")
     if after.auth != "oauth" or (given is None and "oauth" in settings):
         return None
     stored = before.oauth
     if stored and (before.url != after.url or not (given or is_patch)):
         stored = stored.without_client()
+    if given and not stored and after.kind == "openapi":
+        stored = OAuthClient(send_resource=False)  # it belongs to MCP's discovery, and some servers refuse it
     return given.applied_to(stored) if given else stored
-
-
-def _check(gateway: Gateway, connector: Connector, settings: GivenSettings) -> None:
-    if connector.command and (connector.url or connector.takes_credentials):
-        raise Conflict("This connector runs a local command, so it takes no url or auth. Delete it first.")
-    if connector.url is None and connector.takes_credentials:
-        raise BadRequest(f"auth {connector.auth!r} needs a url. Without one, a connector is search-only.")
-    if settings.get("oauth") and connector.auth != "oauth":
-        raise BadRequest("oauth belongs with auth 'oauth'. Set that, or leave oauth out.")
-    if connector.url is not None and "url" in settings:
-        Guard(gateway.settings.upstream_reach).check_url(connector.url)
-    if connector.oauth and connector.oauth.given_issuer and "oauth" in settings:
-        try:
-            Guard(gateway.settings.upstream_reach).check_url(connector.oauth.given_issuer)
-        except BadRequest as error:
-            raise BadRequest(f"oauth.issuer: {error}") from None
 
 
 def _new_generation(
     gateway: Gateway, layout: Layout, before: Connector, after: Connector, *, drop_accounts: bool
 ) -> Connector:
     """Start a new generation, with no accounts, so that no credential follows a connector to a new destination."""
-    if (
-        not drop_accounts
-        and before.takes_credentials
-        and gateway.records.scan(layout.syncs(before.generation), limit=1)
-    ):
+    if not drop_accounts and before.auth != "none" and gateway.records.scan(layout.syncs(before.generation), limit=1):
         raise Conflict(
-            "Changing url, auth or oauth.issuer would delete this connector's accounts. "
+            "Changing url, auth, kind, functionArn, aws, or oauth's issuer, endpoints or grant would delete "
+            "this connector's accounts. "
             "To do so, add dropAccounts=true to the query, or --drop-accounts to the command."
         )
     return replace(

@@ -86,6 +86,8 @@ def begin_sign_in(
     connector = ensure_connector(gateway, caller, key)
     if connector.auth != "oauth":
         raise Conflict(f"This connector does not sign in by OAuth: its auth is {connector.auth!r}.")
+    if connector.uses_client_credentials:
+        raise Conflict("Nobody signs in to this connector: it gets its tokens with its own client's secret.")
     if account_id:
         _check_may_renew(caller, accounts.find_account(gateway, caller, key, account_id).account.value)
     else:
@@ -141,8 +143,10 @@ def client_metadata(site: Site) -> dict[str, Any]:
 
 
 def registered_callback(site: Site, connector: Connector) -> str | None:
-    """The redirect URI that an admin's own OAuth client needs. It is known once a sign-in has been begun."""
-    issuer = connector.oauth and connector.oauth.issuer
+    """The redirect URI that an admin's own OAuth client needs. With discovery, it is known once a sign-in has begun."""
+    issuer = connector.oauth and (
+        connector.oauth.issuer or (connector.oauth.token_url and connector.oauth.known_issuer)
+    )
     return site.oauth_callback(issuer_hash(issuer)) if issuer else None
 
 

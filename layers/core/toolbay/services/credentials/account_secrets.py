@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from toolbay.domain.accounts import Account, Dialect
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import ToolbayError
+from toolbay.services.credentials.client_tokens import SealedClientTokens
 from toolbay.services.credentials.upstream_grants import SealedUpstreamGrant
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.records import Slot
 from toolbay.storage.vault import OAUTH_CLIENT, Binding
-from toolbay.upstream.targets import Target
+from toolbay.upstream.targets import GrantStore, Target
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +43,10 @@ def target_of(gateway: Gateway, project_id: str, connector: Connector, account: 
     secrets = json.loads(gateway.vault.open(account.sealed, binding)) if account.sealed else {}
     session = _SealedSession(gateway, Layout(project_id).upstream_sessions[account.id], binding)
     identity = identity_of(project_id, account.generation, account.id)
-    grant = None
-    if account.grant_id:
+    grant: GrantStore | None = None
+    if connector.oauth and connector.uses_client_credentials:
+        grant = SealedClientTokens(gateway, binding, connector.oauth, client_binding(project_id, connector))
+    elif account.grant_id:
         grant = SealedUpstreamGrant(
             gateway, account.grant_id, binding, connector.oauth, client_binding(project_id, connector)
         )

@@ -74,7 +74,9 @@ def _referenced(gateway: Gateway, layout: Layout) -> set[str]:
         digest for each in accounts for digest in (*each.value.snapshots, each.value.resources, each.value.prompts)
     }
     connectors = records.values(layout.connectors)
-    snapshots |= {digest for each in connectors for digest in (each.latest_snapshot, each.approved_tools)}
+    snapshots |= {
+        digest for each in connectors for digest in (each.latest_snapshot, each.approved_tools, each.uploaded)
+    }
     indexes = []
     if publication := records.value(layout.publication):
         indexes += [publication.roster, publication.index]

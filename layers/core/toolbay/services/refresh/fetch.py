@@ -1,22 +1,19 @@
-"""Taking an account's snapshot: from its server, or for a search-only connector from an upload."""
+"""Taking an account's snapshot: from its server, or from what was uploaded to its connector."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import replace
 
-from toolbay.domain.errors import Conflict, ToolbayError, Unavailable
+from toolbay.domain.errors import ToolbayError, Unavailable
 from toolbay.domain.jobs import RefreshAccount
-from toolbay.domain.keys import Caller
 from toolbay.domain.snapshots import TooManyTools, take_snapshot
-from toolbay.services import activity, jobs
+from toolbay.services.catalog import published
 from toolbay.services.connectors import accounts, syncs
-from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
+from toolbay.services.connectors.lookup import AccountRecords, read_account
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh import backoff, bulkhead, rechecks
 from toolbay.services.refresh.change_events import announce
-from toolbay.services.refresh.save import FetchedSnapshot, record_failure, record_snapshot
+from toolbay.services.refresh.save import FetchedSnapshot, record_failure, record_nothing_uploaded, record_snapshot
 from toolbay.storage.layout import Layout
-from toolbay.storage.ports import Raced
 from toolbay.storage.records import retry_races
 from toolbay.upstream.errors import SignInDead, UpstreamError
 
@@ -28,29 +25,6 @@ def refresh_account(gateway: Gateway, job: RefreshAccount) -> None:
             if has_room and (begun := _begin(gateway, layout, job)):
                 _finish(gateway, layout, job, begun.sync.value.started + 1, _ask_server(gateway, layout, begun))
     announce(gateway, layout, job.generation, job.account_id)
-
-
-def upload_snapshot(gateway: Gateway, caller: Caller, key: str, listed: Iterable[object]) -> FetchedSnapshot:
-    caller.must_be_manager()
-    fetched = FetchedSnapshot(*take_snapshot(listed))
-    found = _record_upload(gateway, caller, key, fetched)
-    account = found.account.value
-    if account.snapshots:  # a first snapshot is no change, so there is nothing to announce
-        jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id))
-    return fetched
-
-
-@retry_races
-def _record_upload(gateway: Gateway, caller: Caller, key: str, fetched: FetchedSnapshot) -> AccountRecords:
-    layout = Layout(caller.project_id)
-    connector = find_connector(gateway, caller, key).value
-    if connector.has_server:
-        raise Conflict("Only a search-only connector takes a snapshot. This one's tools come from its server.")
-    implicit = gateway.records.values(layout.syncs(connector.generation))
-    if not implicit or (found := read_account(gateway, layout, connector.generation, implicit[0].account_id)) is None:
-        raise Raced
-    record_snapshot(gateway, layout, found, 0, fetched, *activity.entry(caller, "snapshot.upload", key))
-    return found
 
 
 @retry_races
@@ -75,8 +49,15 @@ def _begin(gateway: Gateway, layout: Layout, job: RefreshAccount) -> AccountReco
     return found
 
 
-def _ask_server(gateway: Gateway, layout: Layout, found: AccountRecords) -> FetchedSnapshot | Exception:
+def _ask_server(gateway: Gateway, layout: Layout, found: AccountRecords) -> FetchedSnapshot | Exception | None:
+    """None while the connector waits for its first upload, which is no failure."""
     connector, account = found.connector.value, found.account.value
+    if connector.has_uploaded_tools:
+        if connector.uploaded is None:
+            return None
+        if (uploaded := published.snapshot_or_none(gateway, layout.project_id, connector.uploaded)) is None:
+            return ToolbayError("The uploaded tools are missing from the store. Upload them again.")
+        return FetchedSnapshot(uploaded, connector.upload_warnings)
     try:
         target = rechecks.watched_target(gateway, layout.project_id, connector, account)
         listing = gateway.upstreams.list_tools(replace(target, lists_in_session=found.sync.value.recheck is not None))
@@ -96,10 +77,13 @@ def _ask_server(gateway: Gateway, layout: Layout, found: AccountRecords) -> Fetc
 
 @retry_races
 def _finish(
-    gateway: Gateway, layout: Layout, job: RefreshAccount, number: int, outcome: FetchedSnapshot | Exception
+    gateway: Gateway, layout: Layout, job: RefreshAccount, number: int, outcome: FetchedSnapshot | Exception | None
 ) -> None:
     found = read_account(gateway, layout, job.generation, job.account_id)
     if found is None or found.sync.value.finished >= number:
+        return
+    if outcome is None:
+        record_nothing_uploaded(gateway, layout, found, number)
         return
     if isinstance(outcome, FetchedSnapshot):
         try:

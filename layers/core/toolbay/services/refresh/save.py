@@ -76,6 +76,13 @@ def record_failure(gateway: Gateway, layout: Layout, found: AccountRecords, numb
     )
 
 
+def record_nothing_uploaded(gateway: Gateway, layout: Layout, found: AccountRecords, number: int) -> None:
+    is_api = found.connector.value.kind == "openapi"
+    warning = "It has no document yet. Upload one, or set documentUrl." if is_api else "Its tools must be uploaded."
+    sync = _finished(found.sync.value, number, backoff.after_success(gateway.settings, in_use=False))
+    gateway.records.commit(*syncs.update(layout, found.sync, replace(sync, warnings=(warning,))))
+
+
 def failed(gateway: Gateway, sync: Sync, number: int, error: str) -> Sync:
     wait = backoff.after_failure(gateway.settings, sync.failures)
     return replace(_finished(sync, number, wait), error=error, failures=sync.failures + 1)
@@ -145,7 +152,7 @@ def _with_history(
     if (before := own[0] if own else connector.latest_snapshot or connector.approved_tools) is None:
         return sync, []
     changes = compare(published.snapshot_or_none(gateway, layout.project_id, before), snapshot, removals=bool(own))
-    if own and connector.has_server:
+    if own and connector.has_server and not connector.has_uploaded_tools:
         sync = replace(sync, changes_in_a_row=sync.changes_in_a_row + 1)
         sync = replace(sync, warnings=(*sync.warnings, *history.warnings(sync, changes)))
     if not changes:

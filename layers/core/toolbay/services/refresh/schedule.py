@@ -10,7 +10,7 @@ from toolbay.services import jobs, stored_calls
 from toolbay.services.connectors import accounts, syncs
 from toolbay.services.credentials import upstream_grants
 from toolbay.services.gateway import Gateway
-from toolbay.services.refresh import backoff
+from toolbay.services.refresh import backoff, credential_hints
 from toolbay.storage.layout import PROJECT_IDS, Layout
 from toolbay.storage.ports import Put, Raced
 
@@ -29,6 +29,8 @@ def refresh_connector(gateway: Gateway, job: RefreshConnector) -> None:
         if connector and connector.has_server:
             found = records.values(layout.syncs(connector.generation))
             jobs.send(gateway, [RefreshAccount(job.project_id, each.generation, each.account_id) for each in found])
+            if job.key and not found:
+                credential_hints.find_if_missing(gateway, layout, connector)
 
 
 def sweep_project(gateway: Gateway, job: SweepProject) -> None:

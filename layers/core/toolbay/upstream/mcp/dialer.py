@@ -4,14 +4,13 @@ import asyncio
 from abc import ABC, abstractmethod
 
 from toolbay.domain.accounts import TransportName
+from toolbay.upstream.credentials import Credentials
 from toolbay.upstream.mcp import remote, stdio
 from toolbay.upstream.mcp.channel import Channel
 from toolbay.upstream.mcp.connection import Connection, Session
 from toolbay.upstream.mcp.inbox import Inbox
 from toolbay.upstream.mcp.remote import HttpRefusal
 from toolbay.upstream.mcp.tool_changes import ToolChanges
-from toolbay.upstream.net.guard import Guard
-from toolbay.upstream.oauth.bearer import bearer
 from toolbay.upstream.redaction import Redactor
 from toolbay.upstream.targets import Target
 
@@ -75,9 +74,10 @@ class Dialer(ABC):
 
 
 class RemoteDialer(Dialer):
-    def __init__(self, guard: Guard, *, listens: bool) -> None:
+    def __init__(self, credentials: Credentials, *, listens: bool) -> None:
+        """`listens` is false where the process is frozen between requests, and so cannot keep reading a stream."""
         super().__init__()
-        self._guard, self._listens = guard, listens
+        self._credentials, self.listens = credentials, listens
 
     def transports(self, target: Target) -> list[TransportName]:
         if target.connector.transport != "auto":
@@ -86,16 +86,20 @@ class RemoteDialer(Dialer):
         return ["sse", "streamable_http"] if was_sse else ["streamable_http", "sse"]
 
     def _connect(self, target: Target, transport: TransportName, redactor: Redactor, keep_session: bool) -> Connection:
-        url, inbox = str(target.connector.url), Inbox(ToolChanges(target.on_tools_changed))
-        http = remote.McpHttp(self._guard, target.secrets, bearer(target, self._guard), redactor)
+        (url, http), inbox = self._client(target, redactor), Inbox(ToolChanges(target.on_tools_changed))
         if transport == "sse":
             channel = Channel(remote.sse(url, http, inbox), inbox, has_one_stream=True)
         else:
-            if self._listens and keep_session and target.on_tools_changed and not target.connector.questions:
+            if self.listens and keep_session and target.on_tools_changed and not target.connector.questions:
                 http.listens_from = 0
             streams = remote.streamable_http(url, http, inbox, keep_session=keep_session)
             channel = Channel(streams, inbox, has_one_stream=False)
         return Connection(channel, transport, redactor, http, takes_questions=target.connector.questions)
+
+    def _client(self, target: Target, redactor: Redactor) -> tuple[str, remote.McpHttp]:
+        auth = self._credentials.auth_for(target, redactor)
+        http = remote.McpHttp(self._credentials.guard, target.headers, auth, redactor, renews=bool(target.grants))
+        return str(target.connector.url), http
 
 
 class StdioDialer(Dialer):

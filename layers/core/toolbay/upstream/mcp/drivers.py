@@ -3,24 +3,21 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import CancelledError
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
-import httpx2
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolbay.domain.accounts import Dialect
 from toolbay.domain.cancellation import Cancellation
-from toolbay.domain.exhaustion import causes, is_exhaustion, overloaded
 from toolbay.domain.methods import Method
 from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject, Tool
-from toolbay.upstream.errors import UpstreamError
-from toolbay.upstream.mcp import failures, lost_sessions, methods, tools_call, tools_list
+from toolbay.upstream.mcp import lost_sessions, methods, tools_call, tools_list
+from toolbay.upstream.mcp.attempts import Attempt
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.mcp.dialer import Dialer, RemoteDialer, StdioDialer
 from toolbay.upstream.mcp.lost_sessions import Loss
@@ -35,20 +32,6 @@ _CLOSE_SECONDS = 1
 _TELLING_SECONDS = 1
 
 
-@dataclass(slots=True)
-class _Progress:
-    """How far a piece of work has come, which decides how its failure is told."""
-
-    redactor: Redactor
-    call_was_sent: bool = False
-
-    def explain(self, error: BaseException) -> Exception:
-        never_connected = any(isinstance(cause, httpx2.ConnectError) for cause in causes(error))
-        if is_exhaustion(error) and (never_connected or not self.call_was_sent):
-            return overloaded()  # no fault of the server's, and safe to repeat
-        return failures.explain(error, self.redactor, call_was_sent=self.call_was_sent)
-
-
 class _McpDriver(ABC):
     listing_seconds: ClassVar[float]
     grace_seconds: ClassVar[float | None] = None  # for the calls of a deleted or changed account; None is no limit
@@ -58,8 +41,8 @@ class _McpDriver(ABC):
         network.before_close.append(self._close)
 
     def list_tools(self, target: Target, timeout: float | None) -> Listing:
-        progress = _Progress(Redactor(target))
-        return self._attempt(self._list(target, progress), progress, timeout or self.listing_seconds)
+        attempt = Attempt(Redactor(target))
+        return attempt.run(self._network, self._list(target, attempt), timeout or self.listing_seconds)
 
     def call_tool(
         self,
@@ -70,8 +53,8 @@ class _McpDriver(ABC):
         cancellation: Cancellation | None,
         dialogue: Dialogue,
     ) -> ToolResult | Exchange:
-        progress = _Progress(Redactor(target))
-        return self._attempt(self._call(target, tool, arguments, dialogue, progress), progress, timeout, cancellation)
+        attempt = Attempt(Redactor(target))
+        return attempt.run(self._network, self._call(target, tool, arguments, dialogue, attempt), timeout, cancellation)
 
     def disconnect(self, identity: str) -> None:
         async def end() -> None:
@@ -81,32 +64,18 @@ class _McpDriver(ABC):
         if self._network.is_running:
             self._network.run(end(), None)
 
-    def _attempt(
-        self,
-        work: Coroutine[Any, Any, T],
-        progress: _Progress,
-        timeout: float,
-        cancellation: Cancellation | None = None,
-    ) -> T:
-        try:
-            return self._network.run(work, timeout, cancellation)
-        except failures.KNOWN as error:
-            is_cancelled = isinstance(error, CancelledError) and cancellation and cancellation.is_cancelled
-            failure = progress.explain(UpstreamError("The call was cancelled.") if is_cancelled else error)
-        raise failure  # outside the handler, so that no traceback carries the first error's text
-
     @abstractmethod
-    async def _list(self, target: Target, progress: _Progress) -> Listing: ...
+    async def _list(self, target: Target, attempt: Attempt) -> Listing: ...
 
     async def _call(
-        self, target: Target, tool: Tool, arguments: JsonObject, dialogue: Dialogue, progress: _Progress
+        self, target: Target, tool: Tool, arguments: JsonObject, dialogue: Dialogue, attempt: Attempt
     ) -> ToolResult | Exchange:
         async def call(connection: Connection) -> ToolResult | Exchange:
             if isinstance(tool, Method):
                 return await methods.request(connection, tool, arguments, dialogue)
             changes, was_deaf = connection.channel.tool_changes, connection.misses_changes
             changes.expect()
-            progress.call_was_sent = True
+            attempt.call_was_sent = True
             try:
                 result = await tools_call.call_tool(connection, tool.name, arguments, tool.header_schema, dialogue)
             except Exception:
@@ -117,15 +86,15 @@ class _McpDriver(ABC):
                 return result
             return replace(result, may_have_changed_tools=was_deaf or connection.misses_changes)
 
-        return await self._in_session(target, progress, call)
+        return await self._in_session(target, attempt, call)
 
-    async def _in_session(self, target: Target, progress: _Progress, work: Callable[[Connection], Awaitable[T]]) -> T:
+    async def _in_session(self, target: Target, attempt: Attempt, work: Callable[[Connection], Awaitable[T]]) -> T:
         """Work on the account's own connection, and again on a new one if the server had forgotten the session."""
         refused: list[Connection] = []
         began = time.monotonic()
         while True:
-            async with self._pool.lease(target, progress.redactor, refused) as connection:
-                progress.redactor = connection.redactor
+            async with self._pool.lease(target, attempt.redactor, refused) as connection:
+                attempt.redactor = connection.redactor
                 is_new = connection.capabilities is not None and connection.opened_at >= began
                 try:
                     return await work(connection)
@@ -137,7 +106,7 @@ class _McpDriver(ABC):
                     is_last_try = len(refused) == 2 or (refused and connection.capabilities is not None)
                     if is_last_try or loss is not Loss.BEFORE_THE_REQUEST:
                         raise
-                    progress.call_was_sent = False
+                    attempt.call_was_sent = False
                     refused.append(connection)
 
     async def _close(self) -> None:
@@ -148,17 +117,16 @@ class _McpDriver(ABC):
 class RemoteDriver(_McpDriver):
     listing_seconds = 30
 
-    def __init__(self, network: Network, *, listens: bool) -> None:
-        """`listens` is false where the process is frozen between requests, and so cannot keep reading a stream."""
-        super().__init__(network, RemoteDialer(network.guard, listens=listens))
-        self._listens = listens
+    def __init__(self, network: Network, dialer: RemoteDialer) -> None:
+        super().__init__(network, dialer)
+        self._listens = dialer.listens
 
-    async def _list(self, target: Target, progress: _Progress) -> Listing:
+    async def _list(self, target: Target, attempt: Attempt) -> Listing:
         if target.lists_in_session and self._can_reach_session(target.dialect):
-            return await self._in_session(target, progress, partial(tools_list.list_tools, target.connector))
+            return await self._in_session(target, attempt, partial(tools_list.list_tools, target.connector))
         # A connection of its own sees the server as it is now, and leaves the session of the account's calls alone.
         unheard = replace(target, on_tools_changed=None)
-        connection = await self._dialer.negotiate(unheard, progress.redactor, keep_session=False)
+        connection = await self._dialer.negotiate(unheard, attempt.redactor, keep_session=False)
         try:
             return await tools_list.list_tools(target.connector, connection)
         finally:
@@ -189,5 +157,5 @@ class StdioDriver(_McpDriver):
             if (target := current_target(identity)) is None or settings_of(target) != settings:
                 self._network.run(end(identity, settings), None)
 
-    async def _list(self, target: Target, progress: _Progress) -> Listing:
-        return await self._in_session(target, progress, partial(tools_list.list_tools, target.connector))
+    async def _list(self, target: Target, attempt: Attempt) -> Listing:
+        return await self._in_session(target, attempt, partial(tools_list.list_tools, target.connector))

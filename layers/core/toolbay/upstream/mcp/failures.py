@@ -12,9 +12,9 @@ from pydantic_core import to_json
 
 from toolbay.domain.excerpts import shorten
 from toolbay.upstream.errors import (
-    AddressRefused,
     AnswerTooCostly,
     CredentialRejected,
+    NotSent,
     TimedOut,
     UpstreamError,
 )
@@ -26,7 +26,17 @@ from toolbay.upstream.net.http import TooLarge
 from toolbay.upstream.oauth import failures as oauth_failures
 from toolbay.upstream.redaction import Redactor
 
-KNOWN = (UpstreamError, TimeoutError, CancelledError, MCPError, HttpRefusal, RequestFailed, TooLarge, OAuthError)
+KNOWN = (
+    UpstreamError,
+    TimeoutError,
+    CancelledError,
+    MCPError,
+    HttpRefusal,
+    RequestFailed,
+    OAuthError,
+    httpx2.RequestError,
+    httpx2.InvalidURL,
+)
 
 _QUOTE_CHARACTERS = 300
 _MESSAGE_CHARACTERS = 1_000  # of a JSON-RPC error
@@ -110,7 +120,7 @@ def _may_have_run(error: BaseException) -> bool:
             return True
         case MCPError():
             return error.code not in (INVALID_PARAMS, METHOD_NOT_FOUND, URL_ELICITATION_REQUIRED)
-    unsent = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.LocalProtocolError | AddressRefused | OAuthError
+    unsent = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.LocalProtocolError | NotSent | OAuthError
     return not isinstance(error, unsent)
 
 

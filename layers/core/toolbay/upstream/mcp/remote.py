@@ -20,7 +20,7 @@ from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, JSONRPCError
 from mcp_types.version import is_version_at_least
 
 from toolbay.domain import limits
-from toolbay.upstream.errors import AddressRefused
+from toolbay.upstream.errors import NotSent
 from toolbay.upstream.mcp import leniency
 from toolbay.upstream.mcp.framing import read_events, read_response
 from toolbay.upstream.mcp.inbox import Inbox, being_sent
@@ -93,9 +93,18 @@ def _seconds_until(retry_after: str) -> int | None:
 class McpHttp(GuardedClient):
     """The HTTP client of one connection."""
 
-    def __init__(self, guard: Guard, headers: Mapping[str, str], auth: httpx2.Auth | None, redactor: Redactor) -> None:
+    def __init__(
+        self,
+        guard: Guard,
+        headers: Mapping[str, str],
+        auth: httpx2.Auth | None,
+        redactor: Redactor,
+        *,
+        renews: bool = False,
+    ) -> None:
+        """`renews` says that `auth` answers a 401 by spending a refresh token."""
         super().__init__(guard, limits.UPSTREAM_ANSWER_BYTES, headers=headers, auth=auth)
-        self._redactor = redactor
+        self._redactor, self._renews = redactor, renews
         self._authorization: dict[str, str] = {}  # as it was last sent
         self.listens_from = math.inf  # when the session's own stream may next be opened, by `time.monotonic`
         self.session_stream: httpx2.Response | None = None
@@ -127,7 +136,7 @@ class McpHttp(GuardedClient):
                 self._authorization = {"authorization": sent}
             if response.is_error:
                 await _raise_refusal(response)
-        except (httpx2.RequestError, httpx2.InvalidURL, AddressRefused) as error:
+        except (httpx2.RequestError, httpx2.InvalidURL, NotSent) as error:
             raise RequestFailed(type(error).__name__) from error
         except SessionNotFoundError:  # how the SDK's OAuth layer reports a 404 on the SSE transport
             raise HttpRefusal(httpx2.Response(404, request=request)) from None
@@ -136,7 +145,7 @@ class McpHttp(GuardedClient):
     async def open_session_stream(self, revision: str) -> httpx2.Response:
         """For `SessionStream`. Whoever reads the response lets the inbox take its messages out."""
         headers = {"accept": _EVENTS, MCP_PROTOCOL_VERSION_HEADER: revision, **self._authorization}
-        auth = None if self._authorization else self.auth  # a 401 here must not spend a refresh token
+        auth = None if self._renews and self._authorization else self.auth  # a 401 here must not spend a refresh token
         return await super().send(self.build_request("GET", self.url, headers=headers), stream=True, auth=auth)
 
     async def _listen(self, request: httpx2.Request) -> httpx2.Response:
@@ -144,8 +153,8 @@ class McpHttp(GuardedClient):
         if time.monotonic() < self.listens_from:
             return httpx2.Response(405, request=request)
         self.listens_from = time.monotonic() + _REOPEN_SECONDS
-        request.headers.update(self._authorization)  # with no `auth`, as a 401 here must not spend a refresh token
-        self.session_stream = await super().send(request, stream=True, auth=None)
+        request.headers.update(self._authorization)
+        self.session_stream = await super().send(request, stream=True, auth=None if self._renews else self.auth)
         return self.session_stream
 
 

@@ -21,8 +21,10 @@ def network_fault(error: BaseException) -> str:
             return f"The server redirects elsewhere (HTTP {error.response.status_code}), which is not followed."
         case httpx2.LocalProtocolError() | httpx2.InvalidURL() | httpx2.UnsupportedProtocol():
             return "The URL or one of the account's headers cannot be sent over HTTP."
-        case httpx2.SSEError() | httpx2.DecodingError():
+        case httpx2.SSEError():
             return NOT_MCP
+        case httpx2.DecodingError():
+            return "The server's answer is compressed in a way that cannot be read."
     return "The connection broke before the server answered."
 
 

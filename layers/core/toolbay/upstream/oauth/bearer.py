@@ -1,6 +1,7 @@
 """Uses an OAuth grant. The SDK refreshes it under a lock in the store, so racing processes refresh once."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from mcp.client.oauth import (
     StepContext,
     StoreKey,
     Tokens,
+    client_credentials,
 )
 
 from toolbay.domain.connectors import OAuthClient
@@ -93,15 +95,31 @@ class _Refreshing(ConnectorSteps):
         return client.model_copy(update={"client_secret": secret or client.client_secret})
 
 
+async def _for_client_credentials(client: OAuthClient, grants: GrantStore) -> ServerSettings:
+    client_id = str(client.client_id)
+    if not (secret := await asyncio.to_thread(grants.client_secret, client_id)):
+        raise OAuthError("The connector has no client secret", reason="wrong_client")
+    registered = RegisteredClient(issuer=str(client.known_issuer), client_id=client_id, client_secret=secret)
+    return replace(SETTINGS, client=registered, grant=client_credentials, scopes=client.scopes)
+
+
 def bearer(target: Target, guard: Guard) -> httpx2.Auth | None:
     """Sends the access token. After a 401 it refreshes, and sends the request once more."""
     if target.grants is None:
         return None
-    url = str(target.connector.url)
+    url, client, grants = str(target.connector.url), target.connector.oauth, target.grants
+
+    async def settings(_: object) -> ServerSettings:
+        return (
+            await _for_client_credentials(client, grants)
+            if client and target.connector.uses_client_credentials
+            else SETTINGS
+        )
+
     app = OAuthApp(
         CLIENT_NAME,
         store=_Store(target.grants),
-        server_settings={url: SETTINGS},
+        server_settings=settings,
         steps=_Refreshing(target.connector.oauth, target.grants),
         http_client_factory=partial(OAuthHttp, guard),
     )

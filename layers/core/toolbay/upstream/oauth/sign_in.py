@@ -30,7 +30,7 @@ from toolbay.domain.upstream_grants import Grantee
 from toolbay.upstream.errors import TimedOut
 from toolbay.upstream.net.network import Network
 from toolbay.upstream.oauth import bearer, failures
-from toolbay.upstream.oauth.steps import ConnectorSteps, with_known_issuer
+from toolbay.upstream.oauth.steps import ConnectorSteps, with_known_issuer, without_issuer
 
 T = TypeVar("T")
 
@@ -118,6 +118,8 @@ def finish(network: Network, url: str, client: Client, flow: str, callback_url: 
     store = _FlowStore(json.loads(flow))
     if issuers := store.values.get("issuers"):
         callback_url = with_known_issuer(callback_url, *issuers)
+    elif client.settings.token_url and not client.settings.given_issuer:
+        callback_url = without_issuer(callback_url)
     app = _app(network, url, store, client, ConnectorSteps(client.settings))
     _run(network, app.finish_authorization(callback_url, user_id=bearer.USER, session_id=_BROWSER))
     return read_grant(store.values["tokens"])

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 import httpx2
 from mcp.client.oauth import (
+    AuthorizationServerMetadata,
     Discovery,
     OAuthError,
     OAuthSteps,
@@ -30,6 +31,8 @@ class ConnectorSteps(OAuthSteps):
         self.published_issuer: str | None = None  # what the metadata of a given issuer calls it
 
     async def discover(self, ctx: StepContext, /) -> Discovery:
+        if self._options.token_url:
+            return self._given_endpoints(ctx, self._options.token_url)
         if not self._options.send_resource:
             # Given one, the SDK does not compare the server's with its URL. Behind Entra that is often `api://…`.
             ctx = replace(ctx, settings=replace(ctx.settings, resource=_UNSENT_RESOURCE))
@@ -77,6 +80,30 @@ class ConnectorSteps(OAuthSteps):
             params["scope"] = " ".join(tokens.requested_scopes) or None
         return await super().refresh(ctx, tokens, **params, **self._without_resource(tokens.resource))
 
+    async def request_tokens(
+        self,
+        ctx: StepContext,
+        discovery: Discovery,
+        client: RegisteredClient | None,
+        scopes: Sequence[str],
+        /,
+        **params: str | None,
+    ) -> Tokens:
+        params |= {name: value or None for name, value in self._options.authorization_params}  # as Auth0's `audience`
+        params |= {"grant_type": "client_credentials", **self._without_resource(discovery.resource)}
+        return await super().request_tokens(ctx, discovery, client, scopes, **params)
+
+    def _given_endpoints(self, ctx: StepContext, token_url: str) -> Discovery:
+        """PKCE is always sent: a server that does not know it must ignore it."""
+        server = AuthorizationServerMetadata(
+            issuer=str(self._options.known_issuer),
+            token_endpoint=token_url,
+            authorization_endpoint=self._options.authorization_url,
+            code_challenge_methods_supported=("S256",),
+        )
+        resource = ctx.server_url.partition("?")[0] if self._options.send_resource else _UNSENT_RESOURCE
+        return Discovery(authorization_server=server, resource=resource)
+
     def _without_resource(self, resource: str | None) -> dict[str, None]:
         """A grant that began without the parameter goes on without it."""
         return {} if self._options.send_resource and resource != _UNSENT_RESOURCE else {"resource": None}
@@ -112,3 +139,8 @@ def with_known_issuer(callback_url: str, published: str, known: str) -> str:
         return quote(known, safe="") if re.fullmatch(pattern, unquote(iss[0])) else iss[0]
 
     return re.sub(r"(?<=[?&]iss=)[^&]*", rewrite, callback_url)
+
+
+def without_issuer(callback_url: str) -> str:
+    """Given endpoints have no issuer to compare `iss` with. Their own redirect URI keeps servers apart."""
+    return re.sub(r"(?<=[?&])iss=[^&]*&?", "", callback_url)

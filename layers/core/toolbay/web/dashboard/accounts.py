@@ -1,5 +1,7 @@
 """The forms that connect, change and remove accounts, and an admin's list of everyone's."""
 
+from base64 import b64encode
+
 from pydantic import Field
 
 from toolbay.domain.accounts import Account
@@ -29,11 +31,21 @@ class Connecting(Query):
 
 class WithToken(Connecting):
     token: str = Field(repr=False)
-    header: str = "Authorization"
+    header: str = "Authorization"  # or the name of the query parameter
+    in_query: Flag = False
+    username: str | None = None  # with one, the token is a password
+
+    @property
+    def query(self) -> dict[str, str]:
+        return {self.header: self.token} if self.in_query else {}
 
     @property
     def headers(self) -> dict[str, str]:
         """Most people paste the token alone. A value that names its scheme is sent as it is."""
+        if self.in_query:
+            return {}
+        if self.username:
+            return {self.header: f"Basic {b64encode(f'{self.username.strip()}:{self.token}'.encode()).decode()}"}
         is_bare = self.header.strip().lower() == "authorization" and len(self.token.split()) == 1
         return {self.header: f"Bearer {self.token.strip()}" if is_bare else self.token}
 
@@ -89,9 +101,11 @@ def show_all_accounts(page: Page, key: str) -> Answer:
 def _save_token(page: Page, key: str, given: WithToken) -> Account:
     gateway, caller = page.gateway, page.caller
     if given.account_id:
-        return accounts.update_account(gateway, caller, key, given.account_id, headers=given.headers)
+        return accounts.update_account(gateway, caller, key, given.account_id, headers=given.headers, query=given.query)
     oauth_connect.ensure_connector(gateway, caller, key)
-    return accounts.add_account(gateway, caller, key, given.label, given.headers, shared=given.shared)
+    return accounts.add_account(
+        gateway, caller, key, given.label, given.headers, shared=given.shared, query=given.query
+    )
 
 
 def _back(key: str, done: str, *below: str) -> Answer:

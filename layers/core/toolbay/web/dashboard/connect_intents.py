@@ -55,7 +55,8 @@ def _intent_for(page: Page, key: str | None) -> ConnectIntent | None:
 
 
 def _start_connecting(page: Page, key: str, intent: ConnectIntent) -> Answer:
-    gateway, caller, auth = page.gateway, page.caller, subject_of(page, key).auth
+    gateway, caller, subject = page.gateway, page.caller, subject_of(page, key)
+    auth = subject.auth if subject.takes_credentials else None
     if auth == "oauth":
         return page.leave(oauth_connect.begin_sign_in(gateway, caller, page.site, key, account_id=intent.account_id))
     if auth == "headers":

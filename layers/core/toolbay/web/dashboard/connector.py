@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from toolbay.domain import limits, resources
-from toolbay.domain.connectors import Auth
+from toolbay.domain.connectors import Auth, CredentialHint
 from toolbay.domain.errors import NotFound
 from toolbay.domain.keys import Caller
 from toolbay.domain.policy import Refusal
@@ -44,7 +44,11 @@ class Subject:
 
     @property
     def takes_credentials(self) -> bool:
-        return self.auth != "none"
+        return self.owner.connector.takes_credentials if self.owner else self.auth != "none"
+
+    @property
+    def credential_hint(self) -> CredentialHint:
+        return (self.owner and self.owner.connector.credential_hint) or CredentialHint()
 
     @property
     def url(self) -> str | None:

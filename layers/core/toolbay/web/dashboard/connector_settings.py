@@ -3,13 +3,15 @@
 from typing import Any
 
 from toolbay.domain.connectors import Connector
-from toolbay.domain.errors import BadRequest, Conflict
+from toolbay.domain.errors import BadRequest, Conflict, ToolbayError
 from toolbay.domain.ids import json_digest
 from toolbay.domain.keys import Caller
+from toolbay.domain.openapi.conversion import convert
 from toolbay.services.connectors import configure, oauth_connect, status
 from toolbay.services.connectors.configure import GivenSettings
 from toolbay.services.connectors.lookup import find_connector
 from toolbay.web import wire
+from toolbay.web.dashboard import destinations
 from toolbay.web.dashboard.connector import CONNECTOR, subject_of
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
@@ -24,14 +26,23 @@ _SETTINGS = f"{CONNECTOR}/settings"
 
 @pages.get(_ADD, needs=Caller.must_be_manager)
 def show_new_connector(page: Page) -> Answer:
-    return page.render("new_connector.html")
+    return page.render("new_connector.html", kind=_asked_kind(page))
 
 
 @pages.post(_ADD, needs=Caller.must_be_manager, form_of=show_new_connector)
 def add_connector(page: Page) -> Answer:
-    given = {"groups": page.lines("groups") or None, **_server(page), **_carried(page)}
-    settings = _settings(page, "displayName", "category", **given)
+    kind, content = _asked_kind(page), destinations.read_file(page)
+    if kind == "openapi" and (content is None) == (not page.field("documentUrl")):
+        raise BadRequest("Give either the document's URL or its file.")
+    given = {"groups": page.lines("groups") or None, **destinations.destination_of(page, kind), **_carried(page)}
+    settings = _settings(page, "displayName", "category", "documentUrl", **given)
     added = configure.create_connector(page.gateway, page.caller, page.field("connectionKey"), settings)
+    try:
+        if content is not None:
+            destinations.upload(page, added.key, kind, content)
+    except ToolbayError:
+        configure.delete_connector(page.gateway, page.caller, added.key)
+        raise
     return redirect(address(connector_path(added.key), done="added"))
 
 
@@ -76,13 +87,33 @@ def save_access(page: Page, key: str) -> Answer:
 
 @pages.post(f"{_SETTINGS}/server", needs=Caller.must_be_manager, form_of=show_settings)
 def save_server(page: Page, key: str) -> Answer:
-    return _save(page, key, _settings(page, **_server(page)), drop_accounts=True)  # its dialog says so
+    kind = find_connector(page.gateway, page.caller, key).value.given_kind or "remote"
+    given = _settings(page, **destinations.destination_of(page, kind))
+    return _save(page, key, given, drop_accounts=True)  # its dialog says so
+
+
+@pages.post(f"{_SETTINGS}/document", needs=Caller.must_be_manager, form_of=show_settings)
+def save_document(page: Page, key: str) -> Answer:
+    connector, content = find_connector(page.gateway, page.caller, key).value, destinations.read_file(page)
+    if content is None and not page.field("documentUrl"):
+        raise BadRequest("Choose a file, or give the document's URL." if connector.url else "Choose a file.")
+    if content is None:
+        return _save(page, key, _settings(page, "documentUrl"))
+    if connector.document_url:
+        convert(content)  # so that a bad file leaves the URL in place
+        _save(page, key, _settings(page, documentUrl=None))
+    destinations.upload(page, key, connector.kind, content)
+    return redirect(address(connector_path(key), done="uploaded"))
 
 
 @pages.post(f"{_SETTINGS}/oauth", needs=Caller.must_be_manager, form_of=show_settings)
 def save_oauth_client(page: Page, key: str) -> Answer:
     client = {name: page.field(name) or None for name in ("clientId", "clientSecret")}
-    return _save(page, key, _settings(page, oauth={**client, "scopes": page.field("scopes").split()}))
+    client |= {
+        name: page.field(name) or None for name in ("grant", "authorizationUrl", "tokenUrl") if name in page.form
+    }
+    given = _settings(page, oauth={**client, "scopes": page.field("scopes").split()})
+    return _save(page, key, given, drop_accounts="dropForEndpoints" in page.form)
 
 
 @pages.post(f"{_SETTINGS}/oauth-options", needs=Caller.must_be_manager, form_of=show_settings)
@@ -108,6 +139,11 @@ def delete_connector(page: Page, key: str) -> Answer:
     return redirect(address(HOME, done="deleted"))
 
 
+def _asked_kind(page: Page) -> str:
+    kind = page.field("kind") or page.query().get("kind")
+    return kind if kind in ("openapi", "lambda") else "remote"
+
+
 def _access_version(connector: Connector) -> str:
     return json_digest([connector.groups, connector.calls_per_minute])[:16]
 
@@ -118,13 +154,6 @@ def _protocol_version(connector: Connector) -> str:
 
 def _carried(page: Page) -> dict[str, bool]:
     return {name: name in page.form for name in ("resources", "prompts", "questions")}
-
-
-def _server(page: Page) -> dict[str, str]:
-    """The API reads a missing url as a search-only connector, which no form here makes."""
-    if not page.field("url"):
-        raise BadRequest("Give the server's URL.")
-    return {"url": page.field("url"), "auth": page.field("auth")}
 
 
 def _settings(page: Page, *texts: str, **others: Any) -> GivenSettings:

@@ -38,6 +38,7 @@ class Page(Visit):
     session: Caller | None = None
     project_name: str = ""
     form: Mapping[str, str] = field(default_factory=dict, repr=False)
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     problem: str | None = None  # why the form was refused, when its page is shown again
 
     @property

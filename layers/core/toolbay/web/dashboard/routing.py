@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver
 
@@ -14,6 +13,7 @@ from toolbay.domain.site import origin_of
 from toolbay.services.identity import authentication, projects
 from toolbay.web.api import Api, Route, path_arguments
 from toolbay.web.dashboard import cookies
+from toolbay.web.dashboard.forms import read_form
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
 from toolbay.web.dashboard.templating import address
 from toolbay.web.requests import Visit
@@ -109,10 +109,10 @@ def _with_form(page: Page, *, needs_token: bool) -> Page:
     site, origin = page.header("sec-fetch-site"), page.header("origin")
     if site != "same-origin" and (site or origin not in (None, origin_of(page.site.url))):
         raise Forbidden("This form was sent from another site, so nothing was done.")
-    form = dict(parse_qsl(page.body().decode(errors="replace"), keep_blank_values=True))
+    form, files = read_form(page)
     if needs_token and not hmac.compare_digest(form.get("csrf", "").encode(), page.form_token.encode()):
         raise Forbidden("This form is from another session, so nothing was done. Reload its page, and try again.")
-    return replace(page, form=form)
+    return replace(page, form=form, files=files)
 
 
 def _referrer(page: Page) -> str:

@@ -19,7 +19,10 @@ _ACCOUNT = f"{CONNECTOR}/accounts/{{accountId}}"
 
 class NewAccount(Body):
     label: Line
-    headers: dict[str, str] = Field(repr=False, description="Sent with every request to the server, and never shown.")
+    headers: dict[str, str] = Field(
+        {}, repr=False, description="Sent with every request to the server, and never shown."
+    )
+    query: dict[str, str] = Field({}, repr=False, description="Likewise, for a key that goes in the query.")
     shared: bool = False
 
 
@@ -27,13 +30,16 @@ class AccountChanges(Body):
     label: Line | None = None
     is_default: bool | None = None
     headers: dict[str, str] | None = Field(None, repr=False)
+    query: dict[str, str] | None = Field(None, repr=False, description="Either this or headers replaces both.")
 
 
 @api.route("POST", f"{CONNECTOR}/accounts", "accounts.create", status=201, needs=Caller.must_be_writer)
 def add_account(request: Request, connection_key: str, body: NewAccount) -> AccountAnswer:
     """Connect an account by its headers"""
     gateway, caller = request.gateway, request.caller
-    account = accounts.add_account(gateway, caller, connection_key, body.label, body.headers, shared=body.shared)
+    account = accounts.add_account(
+        gateway, caller, connection_key, body.label, body.headers, shared=body.shared, query=body.query
+    )
     return _answer(request, account)
 
 

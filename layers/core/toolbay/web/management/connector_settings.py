@@ -2,15 +2,15 @@
 
 import re
 from dataclasses import Field as Setting
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, create_model
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
-from toolbay.answers import OAuthAnswer
+from toolbay.answers import AwsAnswer, OAuthAnswer
 from toolbay.domain import limits
-from toolbay.domain.connectors import SETTINGS, Connector, OAuthClient, Transport
+from toolbay.domain.connectors import SETTINGS, AwsRole, Connector, Grant, OAuthClient, Transport
 from toolbay.services.connectors.configure import GivenSettings
 from toolbay.services.connectors.oauth_settings import OAuthSettings
 from toolbay.web.wire import Body, CallsPerMinute, Groups, Line, Word
@@ -47,7 +47,7 @@ _Url = Annotated[Word, AfterValidator(str.strip)]
 
 
 class OAuthBody(Body):
-    """Without any of the last four fields, it replaces the first three. With one, it changes only what it names."""
+    """Without any of the later fields, it replaces the first three. With one, it changes only what it names."""
 
     client_id: Word | None = None
     client_secret: Word | None = Field(None, repr=False)
@@ -60,11 +60,23 @@ class OAuthBody(Body):
     )
     assume_pkce: bool | None = Field(None, description="Use PKCE although the metadata lists no method.")
     send_resource: bool | None = Field(None, description="When false, no request has the `resource` parameter.")
+    authorization_url: _Url | None = Field(None, description="With tokenUrl, for a server that has no discovery.")
+    token_url: _Url | None = None
+    grant: Grant | None = Field(None, description="`client_credentials` makes one shared account, with no sign-in.")
+
+
+class AwsBody(Body):
+    role_arn: _Url = Field(description="One that the operator has listed.")
+    region: str = Field(pattern=r"^[a-z]{2,4}(-[a-z]{2,20}){1,2}-[0-9]{1,2}$")
+    service: str | None = Field(None, pattern=r"^[a-z0-9-]{1,60}$", description="By default, the address tells.")
 
 
 # What a request may hold for a setting: by its name, else by its stored type, else that type itself.
 _BY_NAME: dict[str, Any] = {
     "url": _Url,
+    "document_url": _Url,
+    "function_arn": _Url,
+    "aws": AwsBody,
     "description": Annotated[str, Field(max_length=4000)],
     "transport": Annotated[Transport, BeforeValidator(lambda name: _TRANSPORT_NAMES.get(str(name), name))],
     "groups": Groups,
@@ -86,11 +98,18 @@ _Fields = create_model("_Fields", __base__=Body, **{name: _body_field(each) for 
 class ConnectorBody(_Fields):
     """A field that is null goes back to its default.
 
-    A PUT that leaves them out keeps the settings from checkArguments to prompts, and oauth's options.
+    A PUT that leaves them out keeps kind, the settings from checkArguments to aws, and oauth's options.
     """
 
+    kind: Literal["openapi", "lambda", "remote", "search_only"] | None = Field(
+        None, description="For an MCP server, the url decides between the last two."
+    )
+
     def settings(self) -> GivenSettings:
-        return _given_fields(self)
+        given = _given_fields(self)
+        if "kind" in given:
+            given["given_kind"] = kind if (kind := given.pop("kind")) in ("openapi", "lambda") else None
+        return given
 
 
 def settings_answer(connector: Connector) -> dict[str, object]:
@@ -104,6 +123,8 @@ def _given_fields(body: Body) -> dict[str, object]:
 def _from_wire(value: object) -> object:
     if isinstance(value, OAuthBody):
         return OAuthSettings(_given_fields(value))
+    if isinstance(value, AwsBody):
+        return AwsRole(**dict(value))
     if isinstance(value, dict):
         return tuple(value.items())
     return tuple(value) if isinstance(value, list) else value
@@ -119,5 +140,10 @@ def _to_wire(value: object) -> object:
             issuer=value.given_issuer,
             assumePkce=value.assume_pkce,
             sendResource=value.send_resource,
+            authorizationUrl=value.authorization_url,
+            tokenUrl=value.token_url,
+            grant=value.grant,
         )
+    if isinstance(value, AwsRole):
+        return AwsAnswer(roleArn=value.role_arn, region=value.region, service=value.service)
     return list(value) if isinstance(value, tuple) else value

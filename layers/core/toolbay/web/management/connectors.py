@@ -8,7 +8,7 @@ from toolbay.answers import ConnectorAnswer, Queued, SnapshotAnswer, SyncAnswer,
 from toolbay.domain.accounts import Sync
 from toolbay.domain.keys import Caller
 from toolbay.services.connectors import configure, status
-from toolbay.services.refresh import fetch
+from toolbay.services.refresh import uploads
 from toolbay.web.api import Api
 from toolbay.web.management.connector_settings import ConnectorBody, settings_answer
 from toolbay.web.requests import Request
@@ -31,6 +31,10 @@ class SnapshotBody(Body, extra="ignore"):
     """A `tools/list` result. A tool that cannot be used is skipped, with a warning."""
 
     tools: list[Any]
+
+
+class DocumentBody(Body, extra="allow"):
+    """A Swagger 2.0 or OpenAPI 3 document. An operation that cannot be used is skipped, with a warning."""
 
 
 @api.route("PUT", CONNECTOR, "mcpConnectors.put", needs=Caller.must_be_manager)
@@ -70,8 +74,15 @@ def get_snapshot(request: Request, connection_key: str, query: ToolsQuery) -> To
 
 @api.route("PUT", f"{CONNECTOR}/snapshot", "mcpConnectors.putSnapshot", needs=Caller.must_be_manager)
 def put_snapshot(request: Request, connection_key: str, body: SnapshotBody) -> SnapshotAnswer:
-    """Give a search-only connector its tools"""
-    fetched = fetch.upload_snapshot(request.gateway, request.caller, connection_key, body.tools)
+    """Give a search-only connector, or a function written for AgentCore, its tools"""
+    fetched = uploads.upload_snapshot(request.gateway, request.caller, connection_key, body.tools)
+    return {"toolCount": len(fetched.snapshot.tools), "warnings": list(fetched.warnings)}
+
+
+@api.route("PUT", f"{CONNECTOR}/document", "mcpConnectors.putDocument", needs=Caller.must_be_manager)
+def put_document(request: Request, connection_key: str, body: DocumentBody) -> SnapshotAnswer:
+    """Give an API's connector its OpenAPI or Swagger document"""
+    fetched = uploads.upload_document(request.gateway, request.caller, connection_key, body.model_extra)
     return {"toolCount": len(fetched.snapshot.tools), "warnings": list(fetched.warnings)}
 
 

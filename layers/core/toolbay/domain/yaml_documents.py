@@ -2,13 +2,14 @@
 
 import re
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
 from toolbay.domain.errors import BadRequest
 
+_MOST_VALUES = 1_000_000  # each takes some 400 bytes while it is read
 _MOST_REPEATED_VALUES = 1_000_000
 
 # PyYAML follows YAML 1.1, where `no` is false, `0755` is 493 and `2025-01-01` is a date. Here they stay text.
@@ -28,10 +29,23 @@ class WrittenFloat(float):
         self.text = text
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(Composer, yaml.CSafeLoader):
+    """libyaml scans, which is five times as fast. Its own composer would crash the process on deep nesting."""
+
     yaml_implicit_resolvers = {  # noqa: RUF012
         None: [(f"tag:yaml.org,2002:{kind}", re.compile(rf"({form})\Z")) for kind, form in _SCALARS.items()]
     }
+
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        Composer.__init__(self)
+        self._values = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            raise yaml.MarkedYAMLError(problem=f"it has more than {_MOST_VALUES:,} values. Give it as JSON")
+        return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
@@ -56,7 +70,8 @@ class _UniqueKeysLoader(_Loader):
         return node
 
 
-def parse_yaml(text: str, path: Path, *, unique_keys: bool = False) -> Any:
+def parse_yaml(text: str, path: object, *, unique_keys: bool = False) -> Any:
+    """`path` names the text in an error."""
     try:
         return yaml.load(text, _UniqueKeysLoader if unique_keys else _Loader)
     except yaml.MarkedYAMLError as error:

@@ -1,0 +1,1 @@
+"""Turning an API's OpenAPI document into tools."""

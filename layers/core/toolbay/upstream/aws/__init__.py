@@ -1,0 +1,1 @@
+"""Signing requests with an assumed role."""

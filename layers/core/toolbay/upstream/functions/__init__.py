@@ -1,0 +1,1 @@
+"""Invoking a Lambda function as a connector."""

@@ -1,0 +1,1 @@
+"""Calling a REST API as its OpenAPI document declares."""

@@ -1,0 +1,42 @@
+"""The fields of a form that say where a connector's calls go, and the file that gives it its tools."""
+
+from typing import Any
+
+from toolbay.domain.errors import BadRequest
+from toolbay.domain.openapi.documents import parse_document
+from toolbay.services.refresh import uploads
+from toolbay.web.dashboard.page import Page
+
+FILE = "file"
+
+
+def destination_of(page: Page, kind: str) -> dict[str, Any]:
+    """In the words of the REST API, which reads a missing url as a search-only connector. No form here makes one."""
+    role = {name: page.field(name) or None for name in ("roleArn", "region", "service")}
+    if kind == "lambda":
+        arn = page.field("functionArn")
+        role["region"] = arn.split(":")[3] if arn.count(":") > 3 else None
+        if not role["region"]:
+            raise BadRequest("Give the function's whole ARN, as arn:aws:lambda:REGION:ACCOUNT:function:NAME.")
+        return {"kind": kind, "functionArn": arn, "convention": page.field("convention"), "auth": "aws", "aws": role}
+    if not page.field("url"):
+        raise BadRequest("Give the API's base URL." if kind == "openapi" else "Give the server's URL.")
+    signs = page.field("auth") == "aws"
+    if signs and not (role["roleArn"] and role["region"]):
+        raise BadRequest("Give the role's ARN and the region, under “AWS role”.")
+    return {"kind": kind, "url": page.field("url"), "auth": page.field("auth"), "aws": role if signs else None}
+
+
+def read_file(page: Page) -> Any:
+    """None if no file was chosen."""
+    return parse_document(page.files[FILE]) if FILE in page.files else None
+
+
+def upload(page: Page, key: str, kind: str, content: Any) -> None:
+    if kind == "openapi":
+        uploads.upload_document(page.gateway, page.caller, key, content)
+        return
+    tools = content.get("tools") if isinstance(content, dict) else content
+    if not isinstance(tools, list):
+        raise BadRequest("The file must be a list of tools, each with a name, a description and an inputSchema.")
+    uploads.upload_snapshot(page.gateway, page.caller, key, tools)
