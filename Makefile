@@ -24,7 +24,7 @@ run: install ## start the gateway with a small demo; PORT=9000 moves it
 test: install .tools/ministack.ok ## the tests that need only Python
 	$(PYTEST) -m "not interop and not stack"
 
-test-interop: install .tools/ministack.ok .tools/servers.ok .tools/old-sdk.ok .tools/frameworks.ok .tools/npm.ok ## others' clients and servers; needs Node 24 and Chromium
+test-interop: install .tools/ministack.ok .tools/servers.ok .tools/old-sdk.ok .tools/frameworks.ok .tools/npm.ok ## others' clients and servers; needs Node 24, Chromium and Gitea
 	$(PYTEST) -m interop
 
 test-stack: install .tools/lambda.ok .tools/sam.ok ## build with SAM and deploy to an AWS emulator
@@ -37,6 +37,7 @@ lint: install .tools/sam.ok ## style, types, import rules, dependencies and the 
 	$(BIN)/lint-imports
 	$(BIN)/deptry layers/core layers/semantic cli functions
 	.tools/sam/bin/sam validate --lint --region us-east-1
+	.tools/sam/bin/cfn-lint examples/stdio_on_lambda/template.yaml
 	.tools/sam/bin/cfn-lint template.yaml --append-rules cfn_lint_serverless.rules --include-checks I
 
 openapi: install ## write the OpenAPI document again, after a change to a route

@@ -22,6 +22,7 @@ BENCHMARKS = (
     "budgets",
     "answers",
     "model_apis",
+    "apis",
 )
 
 

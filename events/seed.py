@@ -13,7 +13,7 @@ from toolbay.domain.keys import Caller, Key, Token
 from toolbay.domain.projects import Project
 from toolbay.services.connectors.configure import put_connector
 from toolbay.services.indexing.build import build
-from toolbay.services.refresh.fetch import upload_snapshot
+from toolbay.services.refresh.uploads import upload_snapshot
 from toolbay.settings import Settings
 from toolbay.storage.layout import PROJECT_IDS, Layout
 from toolbay.wiring import make_gateway

@@ -134,7 +134,7 @@ def test_the_type_of_every_answer_and_of_its_parts_can_be_imported_from_the_clie
 def test_the_clients_types_name_every_setting_of_a_connector():
     """A type checker needs them spelled out, so they alone do not follow from the settings' one definition."""
     settings = set(map(to_camel, SETTINGS))
-    assert toolbay.client.ConnectorSettings.__annotations__.keys() == settings
+    assert toolbay.client.ConnectorSettings.__annotations__.keys() == settings | {"kind"}
     assert toolbay.client.ConnectorAnswer.__annotations__.keys() == settings | {
         "connectionKey",
         "kind",

@@ -12,6 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.parts.api import ORDERS, Api, add_api, reply
+from tests.parts.aws_targets import AWS, FUNCTION, ROLE
 from tests.parts.emulator import start_emulator
 from tests.parts.gateway import CALL, CONNECTORS, SEARCH, Bay, embedded_bay
 from tests.parts.language_model import LanguageModel
@@ -60,6 +62,7 @@ def fill(bay, file):
     with (
         Upstream(TOOLS, instructions="Amounts are in cents.") as crm,
         Upstream([tool("ask"), tool("link")], results=_DESK_RESULTS, others=_DESK_LISTS) as desk,
+        Api() as api,
         AuthorizationServer() as authority,
         protected_upstream(authority, TOOLS) as mail,
     ):
@@ -75,6 +78,7 @@ def fill(bay, file):
         Browser(member).connect("member@example.com", key="mail")
         client = parties.Client.registered(bay)
         tokens = client.refresh(client.connect(parties.Browser.of(member))).ok()
+        _add_apis_and_a_function(admin, member, api)
         narrowed = _restrict(admin)
         stored_calls = _store_calls(admin, member, desk)
         asked = [(person, path, None) for person in (admin, member, reader) for path in _READ_BY_ALL]
@@ -93,6 +97,22 @@ def fill(bay, file):
     refresh = {"client": client.id, "refresh_token": tokens["refresh_token"]}
     write(file, {"at": time.time(), "answers": answers, "refresh": refresh})
     return admin
+
+
+def _add_apis_and_a_function(admin, member, api):
+    schemes = {"components": {"securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "key"}}}}
+    add_api(admin, api, ORDERS | schemes, auth="headers")
+    member.post(f"{CONNECTORS}/shop/accounts", {"label": "work", "query": {"key": "made-up-key"}}).ok(201)
+    api.answers |= {"/spec": reply(ORDERS), "/token": reply({"access_token": "made-up-token"})}
+    oauth = {
+        "grant": "client_credentials",
+        "tokenUrl": f"{api.origin}/token",
+        "clientId": "a",
+        "clientSecret": "made-up",
+    }
+    admin.add_server("live", api, kind="openapi", documentUrl=f"{api.origin}/spec", auth="oauth", oauth=oauth)
+    function = {"kind": "lambda", "functionArn": FUNCTION, "convention": "agentcore", "auth": "aws", "aws": AWS}
+    admin.on(admin.bay.another_process(target_role_arns=(ROLE,))).add_catalog("function", TOOLS[:1], **function)
 
 
 def _restrict(admin):
@@ -149,8 +169,11 @@ _DESK_LISTS = {
 }
 _READ_BY_ALL = [CONNECTORS, f"{SEARCH}?namespace=crm", f"{CONNECTORS}/crm/accounts", "/v1/keys", "/v1/activity"]
 _READ_BY_ADMINS = [
-    *(f"{CONNECTORS}/{key}" for key in ("crm", "files", "local", "mail")),
-    *(f"{CONNECTORS}/{part}" for part in ("crm/snapshot", "files/snapshot", "files/changes", "files/examples")),
+    *(f"{CONNECTORS}/{key}" for key in ("crm", "files", "local", "mail", "shop", "live", "function")),
+    *(
+        f"{CONNECTORS}/{part}"
+        for part in ("crm/snapshot", "files/snapshot", "files/changes", "files/examples", "live/snapshot")
+    ),
     "/v1/project",
     "/v1/project/rules",
     "/v1/users",

@@ -11,7 +11,7 @@ const options = JSON.parse(process.argv[2]);
 const state = { accessSeconds: 3600, down: false, claims: options.claims, refreshes: 0, revocations: 0, registrations: 0 };
 
 const server = createServer();
-await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+await new Promise((resolve) => server.listen(JSON.parse(process.argv[2]).port, "127.0.0.1", resolve));
 const issuer = `http://127.0.0.1:${server.address().port}`;
 
 const grants = new Map();

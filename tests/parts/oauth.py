@@ -12,6 +12,7 @@ token works once. The constructor takes:
     claims         {login: extra claims, such as groups}. Everyone has their login as a verified `email`. The OpenID
                    scopes are `email`, `profile` and `groups`, and their claims go into the ID token
     registration   False turns dynamic registration off
+    port           for a test that must know its address beforehand
 
 `refreshes`, `revocations` and `registrations` count requests. `set(accessSeconds=1)` shortens the tokens issued from
 then on, `set(down=True)` answers 503, and `set(claims=...)` replaces the claims. `reject(token)` ends one access token
@@ -35,8 +36,10 @@ def client(client_id, secret, *redirect_uris):
 
 
 class AuthorizationServer:
-    def __init__(self, *, clients=(), claims=None, registration=True):
-        self._options = json.dumps({"clients": clients, "claims": claims or {}, "registration": registration})
+    def __init__(self, *, clients=(), claims=None, registration=True, port=0):
+        self._options = json.dumps(
+            {"clients": clients, "claims": claims or {}, "registration": registration, "port": port}
+        )
 
     def __enter__(self):
         self._process = subprocess.Popen(
@@ -65,7 +68,7 @@ class AuthorizationServer:
     def login_of(self, token, audience=None):
         """None unless the access token is alive, and for that audience if one is given."""
         found = token and self._control("token", token=token)
-        return found["login"] if found and audience in (None, found["audience"]) else None
+        return found["login"] if found and audience in (None, found.get("audience")) else None
 
     def reject(self, token):
         self._control("reject", token=token)

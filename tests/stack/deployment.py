@@ -18,6 +18,7 @@ SAM = ROOT / ".tools/sam"
 LAMBDA = ROOT / ".tools/lambda"  # Python 3.13, with the emulator and Lambda's runtime interface client
 STACK = "toolbay"
 OIDC_SECRET = "/toolbay/oidc-secret"
+TIME_ROLE = "arn:aws:iam::000000000000:role/time-invoke"
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
@@ -31,6 +32,17 @@ def run(emulator, *command):
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-1500:]
     return done.stdout
+
+
+def deploy_example(emulator, folder, project_id):
+    """The stdio server in a function, by the manual's commands. Gives the stack's outputs."""
+    template = ROOT / "examples/stdio_on_lambda/template.yaml"
+    run(emulator, SAM / "bin/sam", "build", "--template-file", template, "--build-dir", folder)
+    options = ["--stack-name", "time", "--resolve-s3", "--capabilities", "CAPABILITY_NAMED_IAM"]
+    options += ["--parameter-overrides", f"ProjectId={project_id}"]
+    run(emulator, SAM / "bin/sam", "deploy", "--template-file", folder / "template.yaml", *options)
+    (stack,) = emulator.clients["cloudformation"].describe_stacks(StackName="time")["Stacks"]
+    return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
 
 
 def eventually(look, seconds=100):
@@ -70,6 +82,7 @@ class Stack:
         template.write_text(_for_a_test(build.template))
         overrides = ["--parameter-overrides", f"EmbeddingModel={MODEL}", "RefreshMinutes=0.01"]
         overrides += [f"OidcSecretParameter={OIDC_SECRET}", "LlmModel=tiny", f"LlmUrl={llm_url}"]
+        overrides += [f"TargetRoleArns={TIME_ROLE}"]
         config = ["--config-file", ROOT / "samconfig.toml"]
         run(emulator, SAM / "bin/sam", "deploy", "--template-file", template, *config, *overrides)
         stack = cls(emulator)

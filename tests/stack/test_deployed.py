@@ -13,16 +13,18 @@ import anyio
 import boto3
 import httpx2
 import pytest
+import yaml
 from botocore.exceptions import ClientError
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.parts.api import ORDERS, Api, reply
 from tests.parts.emulator import REGION
 from tests.parts.language_model import LanguageModel
 from tests.parts.upstream import Upstream, text, tool
 from tests.services.oauth_server.parties import BACK
 from tests.services.oauth_server.parties import Client as OAuthClient
-from tests.stack.deployment import OIDC_SECRET, STACK, Stack, eventually, run
+from tests.stack.deployment import OIDC_SECRET, STACK, Stack, deploy_example, eventually, run
 from toolbay.client import Client as Toolbay
 from toolbay.domain import limits
 from toolbay_cli.local.router import http_event
@@ -298,6 +300,30 @@ def test_an_approved_call_is_announced_and_gives_its_result(stack, user, client)
     client.decide_call(call_id, approve=True)
     done = user.http.get(f"/v1/calls/{call_id}", params={"wait": 20}, headers=bo).json()
     assert done["structuredContent"]["tool"] == "read_page"
+
+
+def test_a_stdio_server_in_a_function_is_listed_found_and_called_with_a_listed_role(stack, user, tmp_path):
+    made = deploy_example(stack.emulator, tmp_path / "build", user.project_id)
+    role = {"roleArn": made["RoleArn"], "region": REGION}
+    settings = {"kind": "lambda", "functionArn": made["FunctionArn"], "auth": "aws", "aws": role}
+    refused = user.http.put(f"{CONNECTORS}/time", json=settings | {"aws": role | {"roleArn": f"{made['RoleArn']}2"}})
+    assert (refused.status_code, "TargetRoleArns" in refused.text) == (400, True)
+    user.ask("PUT", f"{CONNECTORS}/time", settings)
+    assert eventually(lambda: (sync := user.ask("GET", f"{CONNECTORS}/time")["sync"])["at"] and sync)["error"] is None
+    eventually(lambda: "time/convert_time" in user.finds("convert a time to another timezone"))
+    arguments = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
+    assert "T21:00:00+09:00" in user.call("time", "convert_time", arguments=arguments)["content"][0]["text"]
+
+
+def test_an_api_is_called_by_its_uploaded_document_and_by_one_in_yaml(user):
+    with Api() as api:
+        api.answers["/spec"] = reply(yaml.safe_dump(ORDERS).encode())
+        user.ask("PUT", f"{CONNECTORS}/shop", {"kind": "openapi", "url": api.url})
+        user.ask("PUT", f"{CONNECTORS}/shop/document", ORDERS)
+        user.ask("PUT", f"{CONNECTORS}/live", {"kind": "openapi", "url": api.url, "documentUrl": f"{api.origin}/spec"})
+        eventually(lambda: {"shop/listOrders", "live/listOrders"} <= set(user.finds("list orders")))
+        assert user.call("shop", "listOrders", arguments={"page": 2})["structuredContent"]["body"] == {"ok": True}
+        user.ask("DELETE", f"{CONNECTORS}/live")
 
 
 def test_a_call_of_forty_seconds_gives_its_result(client, slow_call):

@@ -64,6 +64,7 @@ ROUTES = {
     ("DELETE", KEY): for_managers(204),
     ("GET", f"{KEY}/snapshot"): for_admins(),
     ("PUT", f"{KEY}/snapshot"): for_managers(409, {"tools": []}),
+    ("PUT", f"{KEY}/document"): for_managers(409, {"openapi": "3.0.0"}),
     ("GET", f"{KEY}/examples"): for_admins(),
     ("PUT", f"{KEY}/examples"): for_managers(200, {"examples": {"read": ["look it up"]}}),
     ("POST", f"{KEY}/refresh"): for_managers(202),

@@ -159,6 +159,9 @@ def test_an_oauth_clients_secret_is_never_shown_and_stays_with_its_address(admin
         "issuer": None,
         "assumePkce": False,
         "sendResource": True,
+        "authorizationUrl": None,
+        "tokenUrl": None,
+        "grant": "authorization_code",
     }
     assert admin.patch(CRM, {"displayName": "CRM"}).ok()["oauth"] == made["oauth"]
     assert admin.patch(CRM, {"url": "https://b.example.invalid/mcp"}).ok()["oauth"] is None

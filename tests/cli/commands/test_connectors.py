@@ -34,7 +34,7 @@ def test_an_oauth_clients_secret_comes_from_the_environment_and_is_not_shown(too
     added = toolbay("connectors", "add", "crm", crm.url, "--client-id", "a", "--client-secret-env", "S", S="s3cret")
     assert (added.rows["auth"], added.rows["oauth"]) == (
         "oauth",
-        "clientId: a; hasClientSecret: yes; assumePkce: no; sendResource: yes",
+        "clientId: a; hasClientSecret: yes; assumePkce: no; sendResource: yes; grant: authorization_code",
     )
 
 
@@ -51,6 +51,9 @@ def test_oauths_options_are_set_and_cleared_one_by_one(toolbay, crm):
         "issuer": crm.origin,
         "assumePkce": True,
         "sendResource": False,
+        "authorizationUrl": None,
+        "tokenUrl": None,
+        "grant": "authorization_code",
     }
     cleared = toolbay("connectors", "set", "crm", "--issuer", "", "--authorization-param", "", "--json").json["oauth"]
     assert (cleared["issuer"], cleared["authorizationParams"], cleared["assumePkce"]) == (None, {}, True)

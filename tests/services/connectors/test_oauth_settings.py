@@ -14,8 +14,19 @@ OPTIONS = {
     "issuer": "https://login.example.invalid",
     "assumePkce": True,
     "sendResource": False,
+    "authorizationUrl": None,
+    "tokenUrl": None,
+    "grant": "authorization_code",
 }
-DEFAULTS = {"authorizationParams": {}, "issuer": None, "assumePkce": False, "sendResource": True}
+DEFAULTS = {
+    "authorizationParams": {},
+    "issuer": None,
+    "assumePkce": False,
+    "sendResource": True,
+    "authorizationUrl": None,
+    "tokenUrl": None,
+    "grant": "authorization_code",
+}
 
 
 @pytest.fixture

@@ -166,7 +166,7 @@ def test_an_answer_may_be_compressed_once(upstreams):
 
     with Upstream(fault=packed) as server:
         assert call(upstreams, known(server), arguments={"times": 1}).text == "done"
-        with pytest.raises(UpstreamError, match="not valid MCP"):
+        with pytest.raises(UpstreamError, match="compressed in a way"):
             call(upstreams, known(server), arguments={"times": 2})
 
 

@@ -95,6 +95,7 @@ def tour(page, url, admin):
     page.get_by_role("button", name="Rename Work").click()
     yield "dialog"
     yield from visit(people="/connectors/crm/accounts", changes="/connectors/crm/changes", add="/add")
+    yield from visit(add_api="/add?kind=openapi", add_function="/add?kind=lambda")
     yield from visit(settings="/connectors/helpdesk/settings", browse="/search", search="/search?query=search+deals")
     yield from visit(rules="/rules", rule="/rules/edit", access="/users/access?user=ada@example.com")
     calls = {each["status"]: f"/calls/{each['callId']}" for each in admin.get("/v1/calls").ok()["calls"]}

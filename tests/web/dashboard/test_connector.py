@@ -51,6 +51,9 @@ def test_changing_the_server_removes_the_accounts_and_an_oauth_secret_is_never_s
         "issuer": None,
         "assumePkce": False,
         "sendResource": True,
+        "authorizationUrl": None,
+        "tokenUrl": None,
+        "grant": "authorization_code",
     }
 
 
@@ -75,6 +78,9 @@ def test_the_oauth_client_and_its_options_are_saved_without_losing_each_other(ad
         "issuer": typed["issuer"],
         "assumePkce": True,
         "sendResource": False,
+        "authorizationUrl": None,
+        "tokenUrl": None,
+        "grant": "authorization_code",
     }
 
 

@@ -6,11 +6,13 @@ from functools import partial
 
 import httpx2
 import pytest
+import yaml
 from anyio.from_thread import start_blocking_portal
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect
 
+from tests.parts.api import ORDERS, Api
 from tests.parts.browser import accessibility_faults, sign_in_with_key
 from tests.parts.clients import mcp_client
 from tests.parts.oauth import AuthorizationServer, protected_upstream, sign_in_on
@@ -165,3 +167,19 @@ def test_a_members_call_waits_another_person_approves_it_on_a_phone_and_the_agen
         expect(own.get_by_role("group", name="the result")).to_contain_text('"amount": 900', timeout=15_000)
         assert result.result().structured_content["arguments"] == {"amount": 900}
     assert len(crm.calls) == 1
+
+
+def test_an_api_is_added_from_a_chosen_file(admin, page):
+    with Api() as api, admin.bay.serving() as url:
+        sign_in_with_key(page, url, admin.key)
+        page.goto(f"{url}/dashboard/add")
+        page.get_by_role("link", name="REST API").click()
+        page.get_by_label("Name", exact=True).fill("Shop")
+        page.get_by_label("Base URL").fill(api.url)
+        page.get_by_label("How people sign in").select_option("none")
+        file = {"name": "ö.yaml", "mimeType": "text/yaml", "buffer": yaml.safe_dump(ORDERS).encode("utf-16")}
+        page.get_by_label("Or a file").set_input_files(file)
+        page.get_by_role("button", name="Add connector").click()
+        expect(page.get_by_role("link", name="listOrders")).to_be_visible()
+        page.goto(f"{url}/dashboard/connectors/shop/settings")
+        assert accessibility_faults(page) == []

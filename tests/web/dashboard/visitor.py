@@ -6,6 +6,8 @@ from html.parser import HTMLParser
 from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 
+import httpx2
+
 from tests.parts.gateway import SITE, Person
 
 
@@ -51,7 +53,7 @@ class Shown(HTMLParser):
         if (form := self._form) is None:
             return
         form.names.add(name := given.get("name"))
-        if tag == "input" and (given["type"] != "checkbox" or "checked" in given):
+        if tag == "input" and (given["type"] not in ("checkbox", "file") or "checked" in given):
             form.fields[name] = given.get("value", "on")
         elif tag == "select":
             self._select = name
@@ -90,6 +92,10 @@ class Visitor:
     def send(self, method, target, fields=None, headers=None):
         sent = {"Cookie": "; ".join(map("=".join, self.cookies.items())), "Sec-Fetch-Site": "same-origin"}
         body = urlencode(fields or {}).encode()
+        if files := {name: ("chosen", each) for name, each in (fields or {}).items() if isinstance(each, bytes)}:
+            texts = {name: each for name, each in fields.items() if name not in files}
+            request = httpx2.Request(method, SITE, data=texts, files=files)
+            body, sent["Content-Type"] = request.read(), request.headers["content-type"]
         reply = Person(self.bay, "", None).send(method, target.removeprefix(SITE), body, sent | (headers or {}))
         self.cookies |= {name: each.value for name, each in SimpleCookie(reply.headers.get("set-cookie")).items()}
         return Shown(reply)
@@ -102,7 +108,7 @@ class Visitor:
         return self
 
     def press(self, button, about="", /, **typed):
-        """A value of None clears a checkbox."""
+        """A value of None clears a checkbox, and bytes are a chosen file."""
         form = self.shown.form(button, about)
         assert typed.keys() <= form.names
         fields = {name: value for name, value in (form.fields | typed).items() if value is not None}

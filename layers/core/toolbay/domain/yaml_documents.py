@@ -30,7 +30,7 @@ class WrittenFloat(float):
 
 
 class _Loader(Composer, yaml.CSafeLoader):
-    """libyaml scans, which is five times as fast. Its own composer would crash the process on deep nesting."""
+    """libyaml scans, for speed. The nodes are made in Python, where they can be counted."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         None: [(f"tag:yaml.org,2002:{kind}", re.compile(rf"({form})\Z")) for kind, form in _SCALARS.items()]

@@ -178,7 +178,7 @@ def _new_generation(
     """Start a new generation, with no accounts, so that no credential follows a connector to a new destination."""
     if not drop_accounts and before.auth != "none" and gateway.records.scan(layout.syncs(before.generation), limit=1):
         raise Conflict(
-            "Changing url, auth, kind, functionArn, aws, or oauth's issuer, endpoints or grant would delete "
+            "Changing url, auth, kind, functionArn, aws, oauth.issuer, or oauth's endpoints or grant would delete "
             "this connector's accounts. "
             "To do so, add dropAccounts=true to the query, or --drop-accounts to the command."
         )

@@ -2,8 +2,7 @@
 
 import json
 from base64 import b64encode
-from dataclasses import replace
-from typing import Any, NoReturn
+from typing import NoReturn
 from uuid import uuid4
 
 import httpx2
@@ -87,7 +86,6 @@ def _signer(credentials: Credentials, target: Target, redactor: Redactor) -> Sig
 
 
 def _client_context(target: Target, tool: Tool) -> str:
-    """A function finds the tool's name after the first three underscores, so the key before them has none."""
     key = target.connector.key
     custom = {
         "bedrockAgentCoreMessageVersion": "1.0",
@@ -95,7 +93,7 @@ def _client_context(target: Target, tool: Tool) -> str:
         "bedrockAgentCoreMcpMessageId": str(uuid4()),
         "bedrockAgentCoreGatewayId": target.project_id,
         "bedrockAgentCoreTargetId": key,
-        "bedrockAgentCoreToolName": f"{key.replace('_', '-')}___{tool.name}",
+        "bedrockAgentCoreToolName": f"{key}___{tool.name}",
     }
     return b64encode(json.dumps({"custom": custom}).encode()).decode()
 
@@ -103,9 +101,10 @@ def _client_context(target: Target, tool: Tool) -> str:
 def _result_of(response: httpx2.Response, redactor: Redactor) -> ToolResult:
     if function_error(response) is not None:
         return ToolResult([text_block(_failure(response, redactor))], is_error=True)
-    value: Any = parsed_or_text(response.text, is_labelled_json=True)
-    result = ToolResult([text_block(value if isinstance(value, str) else response.text or "null")])
-    return replace(result, structured=value) if isinstance(value, dict) else result
+    value = parsed_or_text(text := response.content.decode(errors="replace") or "null", is_labelled_json=True)
+    return ToolResult(
+        [text_block(value if isinstance(value, str) else text)], value if isinstance(value, dict) else None
+    )
 
 
 def _failure(response: httpx2.Response, redactor: Redactor) -> str:

@@ -18,6 +18,7 @@ from mcp.client.oauth import (
     Tokens,
     client_credentials,
 )
+from mcp.shared._httpx_utils import SERVER_URL_EXTENSION
 
 from toolbay.domain.connectors import OAuthClient
 from toolbay.domain.limits import MIB
@@ -124,3 +125,8 @@ def bearer(target: Target, guard: Guard) -> httpx2.Auth | None:
         http_client_factory=partial(OAuthHttp, guard),
     )
     return app.auth(url, user_id=USER)
+
+
+def mark_as_under(request: httpx2.Request, url: str) -> None:
+    """The SDK gives a token only to its server's one URL, unless told so. It still checks the origin."""
+    request.extensions[SERVER_URL_EXTENSION] = url

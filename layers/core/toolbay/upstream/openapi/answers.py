@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -21,6 +22,7 @@ _PASSED_ON = re.compile(
     r"|(.*-)?(total.*|count|page.*|pagination.*|cursor|next.*|prev.*|has-?more|continuation.*|offset|limit)"
 )
 _PICTURES = "image/png", "image/jpeg", "image/gif", "image/webp"  # model APIs refuse a request with any other
+_CHARSET = re.compile(r"utf-?(16|32).*|iso-?8859.*|latin.*|windows.*|shift.jis|euc.*|gb.*|big5")  # Python knows odder
 _TEXTUAL = re.compile(r"text/.*|.*(json|xml|yaml|javascript|x-www-form-urlencoded)")
 
 
@@ -55,7 +57,11 @@ def parsed_or_text(text: str, *, is_labelled_json: bool) -> Any:
 def _text_of(response: httpx2.Response, media_type: str) -> str | None:
     """Source files often come as application/octet-stream, so any label may hide text."""
     if _TEXTUAL.fullmatch(media_type):
-        return response.text.removeprefix("\ufeff")
+        named = (response.charset_encoding or "").lower()
+        with suppress(LookupError):
+            if _CHARSET.fullmatch(named):
+                return response.content.decode(named, errors="replace")
+        return leniency.as_utf8(response.content).decode()
     try:
         return None if b"\0" in response.content or media_type in _PICTURES else response.content.decode()
     except UnicodeDecodeError:

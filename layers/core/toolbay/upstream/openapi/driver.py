@@ -13,6 +13,7 @@ from toolbay.upstream.errors import CredentialRejected, UpstreamError
 from toolbay.upstream.mcp.attempts import Attempt
 from toolbay.upstream.net.network import Network
 from toolbay.upstream.net.shared_client import SharedClient
+from toolbay.upstream.oauth.bearer import mark_as_under
 from toolbay.upstream.openapi.answers import result_of
 from toolbay.upstream.openapi.requests import build_request
 from toolbay.upstream.redaction import Redactor
@@ -61,6 +62,7 @@ class ApiDriver:
         """No connection belongs to an account."""
 
     async def _send(self, request: httpx2.Request, target: Target, redactor: Redactor) -> httpx2.Response:
+        mark_as_under(request, str(target.connector.url))
         response = await self._http.send(request, self._credentials.auth_for(target, redactor))
         if sent := response.request.headers.get("authorization"):
             redactor.add(sent)
