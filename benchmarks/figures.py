@@ -1,7 +1,9 @@
 """Taking and printing figures."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
@@ -22,6 +24,11 @@ def median_seconds(
                 contender(each)
                 taken[name].append(time.perf_counter() - began)
     return {name: median(seconds) for name, seconds in taken.items()}
+
+
+def megabytes_of(pid: int, kind: str) -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return round(int(re.findall(rf"{kind}:\s*(\d+)", status)[0]) * 1024 / 1e6)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,12 +1,12 @@
 """A real `toolbay serve` to prove things on, and made-up tools for it. Memory is read from Linux's /proc."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
+from benchmarks.figures import megabytes_of
 from tests.parts.gateway import eventually
 from tests.parts.serve import Serve
 from tests.parts.upstream import tool
@@ -33,5 +33,4 @@ def wait_for_index(served: Serve) -> None:
 
 def megabytes(served: Serve, kind: Literal["VmRSS", "VmHWM"] = "VmRSS") -> int:
     """Resident memory: now, or at its peak."""
-    status = Path(f"/proc/{served.process.pid}/status").read_text()
-    return round(int(re.findall(rf"{kind}:\s*(\d+)", status)[0]) * 1024 / 1e6)
+    return megabytes_of(served.process.pid, kind)

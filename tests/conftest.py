@@ -3,6 +3,8 @@ import os
 
 from hypothesis import settings
 
+import toolbay.web.stored_calls  # noqa: F401 (it must read its limit before any test patches that)
+
 pytest_plugins = ["tests.parts.gateway", "tests.parts.emulator", "tests.parts.browser"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

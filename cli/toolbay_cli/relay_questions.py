@@ -76,6 +76,9 @@ class OlderClientQuestions:
             response = await waiting
         finally:
             del self._open[request_id]
+        if cancellation.is_cancelled and self._envelope is not None:  # or its window would stay open
+            withdrawn = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
+            await self._send(SessionMessage(types.JSONRPCNotification.model_validate({"jsonrpc": "2.0", **withdrawn})))
         return response.result if isinstance(response, types.JSONRPCResponse) else {"action": "cancel"}
 
 

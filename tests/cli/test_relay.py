@@ -62,6 +62,29 @@ def test_a_client_of_either_age_confirms_a_call_in_its_own_window(toolbay, crm, 
     assert (ran.structured_content["tool"], denied.content[0].text[:6], len(crm.calls)) == ("find", "DENIED", 1)
 
 
+def test_an_older_clients_window_is_withdrawn_when_it_cancels_its_call(toolbay, crm, tmp_path):
+    toolbay("connectors", "add", "crm", crm.url)
+    toolbay("rules", "add", "confirm")
+    events = {}
+
+    async def elicit(*_):
+        events["call"].cancel()
+        try:
+            await anyio.sleep_forever()
+        finally:
+            events["withdrawn"].set()
+
+    async def work(client):
+        events["withdrawn"] = anyio.Event()
+        with anyio.CancelScope() as events["call"]:
+            await client.call_tool("crm_find_contact", {})
+        with anyio.move_on_after(10):
+            await events["withdrawn"].wait()
+        return events["withdrawn"].is_set()
+
+    assert talk(work, "--data", tmp_path / "own", mode="legacy", elicit=elicit)
+
+
 def test_search_mode_reaches_a_gateway_at_a_url(at_url, admin, crm):
     admin.add_server("crm", crm)
 

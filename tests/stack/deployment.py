@@ -38,9 +38,13 @@ def deploy_example(emulator, folder, project_id):
     """The stdio server in a function, by the manual's commands. Gives the stack's outputs."""
     template = ROOT / "examples/stdio_on_lambda/template.yaml"
     run(emulator, SAM / "bin/sam", "build", "--template-file", template, "--build-dir", folder)
+    # On AWS `aws:PrincipalArn` is the role's. The emulator gives its session's.
+    built, role = folder / "template.yaml", ":iam::${AWS::AccountId}:role/${GatewayStack}"
+    assert role in built.read_text()
+    built.write_text(built.read_text().replace(role, role.replace("iam", "sts").replace("role", "assumed-role")))
     options = ["--stack-name", "time", "--resolve-s3", "--capabilities", "CAPABILITY_NAMED_IAM"]
     options += ["--parameter-overrides", f"ProjectId={project_id}"]
-    run(emulator, SAM / "bin/sam", "deploy", "--template-file", folder / "template.yaml", *options)
+    run(emulator, SAM / "bin/sam", "deploy", "--template-file", built, *options)
     (stack,) = emulator.clients["cloudformation"].describe_stacks(StackName="time")["Stacks"]
     return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
 

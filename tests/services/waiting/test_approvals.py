@@ -175,7 +175,8 @@ def test_an_approval_does_not_survive(bay, admin, ada, fay, billing, change):
     messages = bay.take("calls")
     CHANGES[change][0](admin, billing, ada)
     assert not any(bay.deliver("calls", body) for body in messages)
-    assert (replace(admin, acting_as="ada").stored(call)["code"], billing.calls) == (CHANGES[change][1], [])
+    ended = replace(admin, acting_as="ada").stored(call)
+    assert (ended["code"], "was not run" in ended["message"], billing.calls) == (CHANGES[change][1], True, [])
 
 
 def test_the_call_of_an_apps_user_who_has_no_key_ends_when_they_are_deleted(admin, billing):

@@ -1,3 +1,5 @@
+import threading
+
 import anyio
 import pytest
 
@@ -97,6 +99,67 @@ def test_a_question_never_goes_to_another_user_of_a_shared_account(admin, ada, o
         assert ada.stored(hers)["question"]["message"] == "Your name, Ada?"
         assert ("Your name, admin?" if on_own_stream else "cannot tell whom to ask") in his["message"]
         give_up(ada, admin)
+
+
+def test_nor_does_the_question_of_a_cancelled_call_that_its_server_goes_on_with(admin, ada, monkeypatch, wait):
+    monkeypatch.setattr(limits, "WAIT_SECONDS", 0.3)
+    may_ask, may_end = threading.Event(), threading.Event()
+
+    async def stubborn(call):
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(may_ask.wait, 20)
+            try:
+                await call.ask("Ada's secret?", on_own_stream=False)
+            finally:
+                may_end.set()
+
+    async def slow(call):
+        may_ask.set()
+        await anyio.to_thread.run_sync(may_end.wait, 20)
+        return text("Done.")
+
+    results = {"stubborn": stubborn, "slow": slow, "ask": asking(on_own_stream=False)}
+    with Upstream(list(map(tool, results)), results=results, revision="legacy", streaming=True) as server:
+        admin.add_server("club", server, questions=True)
+        hers = ada.call("club/stubborn")
+        eventually(lambda: server.calls)
+        ada.delete(f"/v1/calls/{hers['callId']}").ok(204)
+        monkeypatch.setattr(limits, "WAIT_SECONDS", 20)
+        assert admin.call("club/slow").get("content") == text("Done.")["content"]
+        assert "question" in ada.call("club/ask")
+        give_up(ada)
+        wait(limits.WORKER_CALL_SECONDS + 1)
+        assert "question" in admin.call("club/ask")
+        give_up(admin)
+
+
+def test_processes_take_turns_with_a_sessions_stream(bay, admin):
+    other, ask = admin.on(bay.another_process()), asking(on_own_stream=False)
+    with (
+        Upstream([tool("ask"), tool("plain")], results={"ask": ask}, revision="legacy", streaming=True) as server,
+        running_calls(other.bay.gateway),
+    ):
+        admin.add_server("club", server, questions=True)
+        for first, second in (admin, other), (other, admin):
+            assert first.call("club/plain")["ok"]
+            assert "question" in second.call("club/ask")
+            give_up(second)
+
+
+def test_a_current_server_that_asks_the_old_way_is_told_of_the_setting_that_helps(admin):
+    with Upstream([tool("ask")], results={"ask": asking()}, streaming=True) as server:
+        admin.add_server("club", server, questions=True)
+        assert "set protocol to legacy" in admin.call("club/ask")["message"]
+
+
+def test_a_call_that_is_stopped_between_rounds_may_have_run(admin, ada):
+    with Upstream([tool("ask")], results={"ask": two_rounds}) as server:
+        admin.add_server("club", server, questions=True)
+        call = ada.call("club/ask")
+        admin.patch(f"{CONNECTORS}/club", {"disabledTools": ["ask"]}).ok()
+        ada.answer(call, name="Ada").ok()
+        ada.answer(call, pet="Cat").ok()
+        assert "may have run" in ada.stored(call, wait=10)["message"]
 
 
 def test_a_call_expires_when_its_server_stops_waiting_and_a_persons_time_is_not_the_servers(admin, ada, monkeypatch):

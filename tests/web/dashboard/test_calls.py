@@ -82,6 +82,23 @@ def test_a_question_is_a_form_whose_answer_has_its_schemas_types(bay, admin, bos
     assert "Thanks." in boss.get(call["url"]).text
 
 
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [("2026-01-02 03:04", "2026-01-02T03:04:00Z"), ("2026-01-31 14:30 +01:00", "2026-01-31T14:30:00+01:00")],
+)
+def test_a_date_and_time_is_sent_in_the_form_that_servers_check(bay, admin, boss, crm, typed, sent):
+    crm.results["create_deal"] = input_required(a=form("When?", at={"type": "string", "format": "date-time"}))
+    admin.patch(f"{CONNECTORS}/crm", {"questions": True}).ok()
+    admin.add_account("crm", "work")
+    call = admin.call("crm/create_deal")
+    assert (
+        "a date and a time" in post(boss.on(call["url"]), call, "answer", action="accept", **{"answer-0": "soon"}).text
+    )
+    post(boss, call, "answer", action="accept", **{"answer-0": typed})
+    bay.settle()
+    assert crm.calls[-1].params["inputResponses"]["a"]["content"] == {"at": sent}
+
+
 def test_a_new_connector_carries_resources_and_prompts_and_a_stale_form_changes_neither(admin, boss, crm):
     def carried():
         return [admin.connector("new")[name] for name in ("resources", "prompts", "questions", "timeoutSeconds")]

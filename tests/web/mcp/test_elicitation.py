@@ -107,7 +107,9 @@ def test_a_forged_borrowed_replayed_or_expired_state_gets_the_protocols_error(ba
     assert ada.modern("tools/call", replying(asked))["error"] == INVALID
     asked = ada.modern("tools/call", VOID)["result"]
     wait(24 * 3600 + 1)
-    assert (ada.modern("tools/call", replying(asked))["error"], len(billing.calls)) == (INVALID, 1)
+    late = ada.modern("tools/call", replying(asked))["error"]
+    assert late["message"].endswith("Nobody approved it in a day. It was not run.")
+    assert (late | {"message": late["message"].partition(".")[0]}, len(billing.calls)) == (INVALID, 1)
 
 
 def test_a_call_that_was_confirmed_on_its_page_meanwhile_gives_its_one_result(admin, billing):

@@ -191,6 +191,13 @@ def test_rules_and_keys_know_them_as_read_only_tools(bay, admin, docs):
     assert admin.get("/v1/access", user="r", name="docs/prompts/get").ok()["rule"] == 2
 
 
+@pytest.mark.parametrize(("looks_at", "shown"), [("name", 0), ("arguments", 1)])
+def test_a_prompt_is_not_listed_if_a_rule_denies_it_whatever_it_is_given(admin, docs, looks_at, shown):
+    rule = {"effect": "deny", "tools": ["docs/prompts/get"], "arguments": {"properties": {looks_at: {"minLength": 1}}}}
+    admin.put("/v1/project/rules", {"rules": [rule]}).ok()
+    assert len(listed(admin, "prompts")) == shown
+
+
 def test_a_read_that_must_be_confirmed_is_picked_up_like_any_call(admin, docs, call_threads):
     admin.put("/v1/project/rules", {"rules": [{"effect": "confirm"}]}).ok()
     call = reading(admin, "docs://pages/1")["data"]

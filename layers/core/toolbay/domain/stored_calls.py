@@ -106,6 +106,11 @@ class StoredCall:
         return self.outcome is not None
 
     @property
+    def was_abandoned(self) -> bool:
+        """Whether it ended here without its server's answer. A server need not heed a cancellation."""
+        return self.started_at is not None and self.outcome in ("CANCELLED", "TIMEOUT", "LOST")
+
+    @property
     def needs_worker(self) -> bool:
         """To start it, or to announce that it awaits approval."""
         return self.state == "queued" or (self.state == "awaiting_approval" and not self.is_announced)

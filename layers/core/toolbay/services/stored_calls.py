@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from toolbay.domain import limits
 from toolbay.domain.errors import NotFound
 from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import AdvanceCall
+from toolbay.domain.keys import user_tag
 from toolbay.domain.projects import Activity
 from toolbay.domain.questions import Exchange
 from toolbay.domain.stored_calls import Sealed, StoredCall
@@ -56,7 +58,11 @@ def writes_of(layout: CallLayout, call: StoredCall, version: int = ABSENT) -> li
     record = layout.calls[call.id].put(call, expect=version, expires_at=expires_at)
     if not call.has_ended:
         return [record, copy.put(call, expires_at=expires_at)]
-    return [record, copy.delete(), *activity.writes_of(layout.project_id, _entry(call, now))]
+    writes: list[Write] = [record, copy.delete(), *activity.writes_of(layout.project_id, _entry(call, now))]
+    if call.was_abandoned:
+        slot = layout.abandoned_calls(call.account_id)[user_tag(call.maker.user)]
+        writes.append(slot.put(now, expires_at=now + limits.WORKER_CALL_SECONDS))
+    return writes
 
 
 def queue(gateway: Gateway, project_id: str, call: StoredCall) -> None:

@@ -32,6 +32,10 @@ class CallLayout:
         """A copy of each until it ends, so that a list is one query."""
         return Shelf(StoredCall, f"{self.project_id}#unfinished-calls", "" if user is None else f"{user_tag(user)}_")
 
+    def abandoned_calls(self, account_id: str) -> Shelf[float]:
+        """By user: when they last stopped waiting for a call that its server may still be working on. These expire."""
+        return Shelf(float, f"{self.project_id}#abandoned-calls", f"{account_id}#")
+
     def calls_made(self, user: str) -> Counter:
         """Makes one user's new calls take turns, so that none is stored twice, or past the limit."""
         return Counter(Address(f"{self.project_id}#calls-made", user_tag(user)))

@@ -57,14 +57,17 @@ def snapshot_of(gateway: Gateway, project_id: str, account: Account, kind: Liste
 
 
 def _is_shown(owner: ConnectorView, kind: Listed, entry: Tool) -> bool:
-    if kind == "prompt":
-        return not owner.policy.is_held(entry.version)
+    if kind == "prompt" and owner.policy.is_held(entry.version):
+        return False
     if kind == "template" or not owner.policy.depends_on_caller:
         return True
     from toolbay.domain.schemas.validation import Undecided, judge  # jsonschema is slow to import
 
-    arguments = {"uri": resources.as_listed(entry)["uri"]}
+    method, name = (GET_PROMPT.name, "name") if kind == "prompt" else (READ_RESOURCE.name, "uri")
+    if kind == "prompt" and any("arguments" in str(each.rule.arguments) for each in owner.policy.method_rules(method)):
+        return True  # it depends on what the prompt is given
+    arguments = {name: resources.as_listed(entry)[name]}
     with suppress(Undecided):
-        deciding = owner.policy.method_rule(READ_RESOURCE.name, lambda schema: judge(schema, arguments) is None)
+        deciding = owner.policy.method_rule(method, lambda schema: judge(schema, arguments) is None)
         return not (deciding and deciding.rule.effect == "deny")
     return False

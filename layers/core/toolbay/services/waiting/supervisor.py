@@ -13,6 +13,7 @@ from functools import partial
 from toolbay.domain import limits
 from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.errors import CallError, Unavailable
+from toolbay.domain.keys import user_tag
 from toolbay.domain.questions import Exchange
 from toolbay.domain.results import ToolResult
 from toolbay.domain.stored_calls import LEASE_SECONDS, MAY_HAVE_RUN, StoredCall
@@ -33,7 +34,7 @@ _RENEW_SECONDS = LEASE_SECONDS / 4
 _TELLING_SECONDS = 0.3  # for the server to be told of a cancellation, before Lambda freezes the process
 _KEY = "question"
 _STOPPED_WAITING = "Its server stopped waiting for an answer."
-_WHOSE = "Another person's call is running on this account, so the gateway cannot tell whom to ask. Try again."
+_WHOSE = "Another person's call may be running on this account, so the gateway cannot tell whom to ask. Try later."
 
 
 @dataclass(slots=True)
@@ -162,13 +163,15 @@ class Supervisor:
 
     def _is_account_in_use_by_others(self) -> bool:
         """Every call to a server that asks on a stream is a stored one, so this knows of those in all processes."""
-        own = self._call
-        unfinished = (
-            each.value for each in self._gateway.records.stream(CallLayout(self._project_id).unfinished_calls())
-        )
+        own, records, layout = self._call, self._gateway.records, CallLayout(self._project_id)
+        running = (each.value for each in records.stream(layout.unfinished_calls()) if each.value.worker)
+        if any(each.account_id == own.account_id and each.maker.user != own.maker.user for each in running):
+            return True
+        abandoned = layout.abandoned_calls(own.account_id)  # read second, as a call moves from there to here
         return any(
-            each.worker and each.account_id == own.account_id and each.maker.user != own.maker.user
-            for each in unfinished
+            abandoned.name_of(each) != user_tag(own.maker.user)
+            and abs(time.time() - each.value) < limits.WORKER_CALL_SECONDS
+            for each in records.stream(abandoned)
         )
 
     def _update(self, step: stored_calls.Step) -> StoredCall:

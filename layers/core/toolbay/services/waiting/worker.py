@@ -15,7 +15,7 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.questions import Exchange
 from toolbay.domain.results import KeptResult, ToolResult
 from toolbay.domain.site import Site
-from toolbay.domain.stored_calls import StoredCall
+from toolbay.domain.stored_calls import MAY_HAVE_RUN, StoredCall
 from toolbay.services import stored_calls
 from toolbay.services.calls import kept_results
 from toolbay.services.calls.check import CheckedCall, check
@@ -79,7 +79,7 @@ def _start(gateway: Gateway, project_id: str, call: StoredCall) -> None:
     try:
         caller, checked, answered = _check_again(gateway, project_id, call)
     except CallError as refusal:
-        if_still_queued(partial(StoredCall.failed, error=refusal))
+        if_still_queued(partial(StoredCall.failed, error=_saying_whether_it_ran(call, refusal)))
         return
     worker = new_id()
     claimed = if_still_queued(lambda now: now.claimed(worker, time.time()))
@@ -94,6 +94,16 @@ def _start(gateway: Gateway, project_id: str, call: StoredCall) -> None:
             return
         time.sleep(pause)
     _finish(gateway, caller, checked, claimed, outcome)
+
+
+def _saying_whether_it_ran(call: StoredCall, refusal: CallError) -> CallError:
+    """A call that comes back with answers has been with its server once."""
+    message = str(refusal)
+    if call.started_at:
+        message = f"{message.replace('was not run', 'was stopped')} {MAY_HAVE_RUN}"
+    elif "was not run" not in message:
+        message = f"{call.name} was not run. {message}"
+    return CallError(refusal.code, message)
 
 
 def _check_again(gateway: Gateway, project_id: str, call: StoredCall) -> tuple[Caller, CheckedCall, Exchange | None]:

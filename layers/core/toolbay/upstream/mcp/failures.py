@@ -6,7 +6,7 @@ import httpx2
 from mcp import MCPError
 from mcp.client.oauth import OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
-from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, URL_ELICITATION_REQUIRED
+from mcp_types import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, URL_ELICITATION_REQUIRED
 from pydantic import ValidationError
 from pydantic_core import to_json
 
@@ -43,6 +43,7 @@ _MESSAGE_CHARACTERS = 1_000  # of a JSON-RPC error
 _DETAIL_CHARACTERS = 2_500  # room for a sign-in link
 _MOST_DETAIL_BYTES = 64 * 1024
 _MAY_HAVE_RUN = "The call may have run, so check before repeating it."
+_ASKS_THE_OLD_WAY = "Its tool asks as older servers do. An admin can turn on questions, and set protocol to legacy."
 _RAN = "The tool ran, so check before repeating it, and ask it for less."
 
 
@@ -109,7 +110,8 @@ def _protocol_fault(error: MCPError | ValidationError, redact: Redactor) -> str:
     if isinstance(error, ValidationError | NotMcp):
         return NOT_MCP  # a parser quotes a cut piece of its input, in which a secret could not be recognised
     said = _quote(redact(error.message), _MESSAGE_CHARACTERS)
-    return f"The server gave MCP error {error.code}{said}{details(error.data, redact)}"
+    mend = f" {_ASKS_THE_OLD_WAY}" if error.code == INVALID_REQUEST and "elicitation/create" in error.message else ""
+    return f"The server gave MCP error {error.code}{said}{details(error.data, redact)}{mend}"
 
 
 def _may_have_run(error: BaseException) -> bool:

@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.tools import JsonObject, Tool
 
 _INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
+_MOMENT = "As in 2026-01-31 14:30 +01:00. Without a zone, it is UTC."
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,7 @@ class FormField:
     hint: str
     kind: str  # the schema's type
     input_type: str
+    is_moment: bool  # browsers have no field for a time with its zone
     is_required: bool
     default: Any
     choices: list[tuple[Any, str]]  # each value, with its title
@@ -32,13 +35,14 @@ def fields_of(question: JsonObject) -> list[FormField]:
     form, fields = Tool({"inputSchema": question["requestedSchema"]}), []
     for position, (name, given) in enumerate(form.parameters.items()):
         schema = given if isinstance(given, dict) else {}
-        kind = str(schema.get("type", "string"))
+        kind, is_moment = str(schema.get("type", "string")), schema.get("format") == "date-time"
         fields.append(
             FormField(
                 id=f"answer-{position}",
                 name=name,
                 label=str(schema.get("title") or name),
-                hint=str(schema.get("description") or ""),
+                hint=f"{schema.get('description') or ''} {_MOMENT if is_moment else ''}".strip(),
+                is_moment=is_moment,
                 kind=kind,
                 input_type="number"
                 if kind in ("number", "integer")
@@ -82,6 +86,8 @@ def _value(field: FormField, form: Mapping[str, str]) -> object:
         return None
     if field.choices:
         return {str(position): value for position, (value, _) in enumerate(field.choices)}.get(typed)
+    if field.is_moment:
+        return _moment(field, typed)
     return _number(field, typed) if field.input_type == "number" else typed
 
 
@@ -92,3 +98,11 @@ def _number(field: FormField, typed: str) -> float:
         if math.isfinite(number := float(typed)):
             return number
     raise BadRequest(f"{field.label} must be a number.")
+
+
+def _moment(field: FormField, typed: str) -> str:
+    try:
+        moment = datetime.fromisoformat(typed.strip())
+    except ValueError:
+        raise BadRequest(f"{field.label} must be a date and a time. {_MOMENT}") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat().replace("+00:00", "Z")

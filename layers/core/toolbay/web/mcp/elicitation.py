@@ -65,7 +65,9 @@ def _take_answers(request: Request, this: Round, state: str) -> StoredCall:
     is_genuine = hmac.compare_digest(
         state.encode(errors="replace"), _state(request, this, call, number, nonce).encode(errors="replace")
     )
-    if not is_genuine or call.status == "expired" or not responses.spend(gateway, caller, f"{call.id}.{nonce}"):
+    if is_genuine and call.status == "expired" and call.failure:
+        raise _invalid_state(f". {call.failure.message}")
+    if not is_genuine or not responses.spend(gateway, caller, f"{call.id}.{nonce}"):
         raise _invalid_state()
     if number == str(call.round):  # or else it was answered on its page meanwhile
         with suppress(Conflict):
@@ -121,6 +123,6 @@ def _state(request: Request, this: Round, call: StoredCall, number: str, nonce: 
     return f"{call.id}.{number}.{nonce}.{hmac.new(call.secret.encode(), signed.encode(), 'sha256').hexdigest()}"
 
 
-def _invalid_state() -> MCPError:
+def _invalid_state(cause: str = "") -> MCPError:
     """In the official SDK's words."""
-    return MCPError(INVALID_PARAMS, "Invalid or expired requestState", {"reason": "invalid_request_state"})
+    return MCPError(INVALID_PARAMS, f"Invalid or expired requestState{cause}", {"reason": "invalid_request_state"})
