@@ -179,6 +179,8 @@ DOUBLING = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" 
         (b'{"info": {}, "item": []}', "Postman"),
         (b'{"mcpServers": {}}', "MCP client"),
         (b'{"paths": {}}', 'no "openapi"'),
+        ("a: é\nb:\n\tc: 1".encode(), r"line 3, column 1: .* '\\t'"),
+        (b'// A comment\n{"openapi": "3.0.0"}', "not valid JSON"),
         (b'{"openapi": "4.0.0"}', "version"),
         (b'{"openapi": "3.0.0", "paths": {', "not valid JSON"),
         ('{"openapi": "3.0.0", "x": "é"}'.encode("cp1252"), "UTF-8"),

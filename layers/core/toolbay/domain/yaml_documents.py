@@ -79,6 +79,8 @@ def parse_yaml(text: str, path: object, *, unique_keys: bool = False) -> Any:
         place = f"{path}, line {mark.line + 1}, column {mark.column + 1}" if mark else path
         # A secret that starts with * or ! is read as an alias or a tag, which the library quotes.
         problem = re.sub(r"(alias|tag|handle) .*", r"\1", error.problem or "")
+        if mark and problem.startswith("found character"):
+            problem = problem.replace("character", f"character {text[mark.index : mark.index + 1]!r}")
         raise BadRequest(f"{place}: not valid YAML: {problem}.") from None
     except (yaml.YAMLError, RecursionError, ValueError, KeyError):
         raise BadRequest(f"{path} holds a control character, or a value that is too deep or odd to read.") from None

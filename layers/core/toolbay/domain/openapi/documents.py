@@ -96,7 +96,7 @@ def parse_document(data: bytes) -> Any:
     first = text.lstrip()[:1]
     if first in ("", "<"):
         raise not_a_document("a web page or XML. Give the document itself, as JSON or YAML" if first else "empty")
-    if first not in "{[":
+    if first not in "{[/":  # a slash begins a comment, which is JSON's fault to name
         from toolbay.domain.yaml_documents import parse_yaml
 
         # Through JSON, as a tag such as !!binary makes values that JSON does not have.
