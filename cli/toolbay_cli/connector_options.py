@@ -40,7 +40,7 @@ AdminsOnly = Annotated[bool, typer.Option("--admins-only", help="Show it to no g
 AuthorizationUrl = Annotated[str | None, typer.Option(metavar="URL", help="For OAuth with no discovery. '' clears it.")]
 TokenUrl = Annotated[str | None, typer.Option(metavar="URL", help="Likewise, the token endpoint.")]
 GrantName = Annotated[Grant | None, typer.Option(help="client_credentials makes one account for everyone.")]
-DocumentUrl = Annotated[str | None, typer.Option(metavar="URL", help="A REST API's OpenAPI document.")]
+DocumentUrl = Annotated[str | None, typer.Option(metavar="URL", help="A REST API's OpenAPI document. '' clears it.")]
 FunctionArn = Annotated[str | None, typer.Option(metavar="ARN", help="A Lambda function to invoke.")]
 ConventionName = Annotated[Convention | None, typer.Option(help="What that function takes. By default mcp.")]
 RoleArn = Annotated[str | None, typer.Option(metavar="ARN", help="The AWS role that signs its requests.")]
@@ -100,7 +100,8 @@ def api_or_function(
     document_url: str | None, function_arn: str | None, convention: Convention | None
 ) -> dict[str, Any]:
     kind = "openapi" if document_url else "lambda" if function_arn else None
-    return given(kind=kind, documentUrl=document_url, functionArn=function_arn, convention=convention)
+    document = {} if document_url is None else {"documentUrl": document_url or None}
+    return given(kind=kind, functionArn=function_arn, convention=convention) | document
 
 
 def role(

@@ -132,10 +132,15 @@ class Importer:
                 client.delete_connector(key)
             raise
         self._apis.add(key)
+        notes = ["The file replaced its documentUrl."] if before and before["documentUrl"] else []
         if auth != "headers" or next(client.accounts(key), None):
-            return list(api.warnings)
+            return [*notes, *api.warnings]
         option = "" if hint.name.lower() in ("", "authorization") else f" --{hint.place} {shlex.quote(hint.name)}"
-        return [*api.warnings, f"Its tools show once it has an account: `toolbay accounts add {key} LABEL{option}`."]
+        return [
+            *notes,
+            *api.warnings,
+            f"Its tools show once it has an account: `toolbay accounts add {key} LABEL{option}`.",
+        ]
 
     def _store_examples(self, key: str, examples: Mapping[str, Sequence[str]]) -> list[str]:
         try:

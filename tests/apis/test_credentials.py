@@ -1,10 +1,12 @@
 """An API's credentials: where each kind goes, and where it never does."""
 
 import json
+import re
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -66,6 +68,32 @@ def test_an_answer_that_repeats_the_credential_does_not_show_it(admin, api, stat
     assert answer["structuredContent"]["headers"]["link"] == "</v1/orders?page=2&key=[redacted]>"
     assert answer["structuredContent"]["body"]["accept"] == "application/json"
     assert not any(each in json.dumps(answer) for each in ("a-token", "key%2Bof", "shortkey"))
+
+
+@pytest.mark.parametrize("status", [200, 403])
+@pytest.mark.parametrize(
+    "respell",
+    [
+        quote,
+        quote_plus,
+        lambda key: re.sub("%..", lambda found: found[0].lower(), quote(key, safe="")),
+        lambda key: key.replace("/", "\\/"),
+        lambda key: key.replace("+", "\\u002B"),
+    ],
+)
+def test_nor_does_one_that_escapes_it_in_its_own_way(admin, api, status, respell):
+    add_api(admin, api, auth="headers")
+    add_account(admin, query={"key": (key := "AbCdEf/GhIjKl+Mn OpQrSt==")})
+    api.answers["*"] = reply(f'{{"next": "{respell(key)}"}}'.encode(), status, content_type="application/json")
+    answer = admin.call("shop/listOrders")
+    assert (answer["structuredContent"]["body"], "GhIjKl" in json.dumps(answer)) == ({"next": "[redacted]"}, False)
+
+
+def test_a_success_keeps_the_users_name_and_the_bases_path(admin, api):
+    add_api(admin, api, auth="headers", url=f"{api.origin}/projects/my-production-project")
+    add_account(admin, headers={"Authorization": f"Basic {b64encode(b'alice.smith@example.com:a-password').decode()}"})
+    api.answers["*"] = reply(data := {"name": "projects/my-production-project", "by": "alice.smith@example.com"})
+    assert admin.call("shop/listOrders")["structuredContent"]["body"] == data
 
 
 def test_a_401_marks_the_account_until_a_call_works(admin, api):

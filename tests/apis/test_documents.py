@@ -89,11 +89,17 @@ def test_a_reference_to_a_url_is_never_fetched(admin, api):
             [{"a": 1}],
             [{}],
         ),
+        ({"allOf": [ref("Base"), {"required": ["id", "a"]}]}, [{"a": 1}], [{}]),
+        ({"allOf": [ref("Base")], "required": ["id", "a"]}, [{"a": 1}], [{}]),
+        ({"properties": {"id": {"allOf": [ref("Id")]}}, "required": ["id", "a"]}, [{"a": 1}], [{}]),
+        ({"type": "array", "items": {"type": "string"}, "enum": ["a"]}, [["a"]], [[1]]),
+        ({"type": "boolean", "enum": ["true", "false"]}, [True], [1]),
+        ({"type": "string", "pattern": "/^[a-z]+$/"}, ["abc"], [1]),
         ({"type": ["string", "null"], "pattern": "^\\p{L}+$"}, ["é", None], [1]),
     ],
 )
 def test_older_keywords_keep_their_meaning(body, good, bad):
-    schema = input_of(body, Word={"type": "string"})
+    schema = input_of(body, Word={"type": "string"}, Id={"readOnly": True}, Base={"properties": {"id": ref("Id")}})
     assert all(allows(schema, each) for each in good)
     assert not any(allows(schema, each) for each in bad)
 
@@ -197,9 +203,23 @@ def test_what_is_no_document_says_what_it_seems_to_be(data, words):
 def test_a_bad_upload_keeps_the_tools(admin, api):
     add_api(admin, api)
     assert "list of MCP tools" in admin.put(f"{SHOP}/document", {"tools": []}).error(400)
+    assert "cut short" in admin.put(f"{SHOP}/document", {"openapi": "3.0.0", "paths": None}).error(400)
     assert "its document" in admin.put(f"{SHOP}/snapshot", {"tools": []}).error(409)
     admin.refresh("shop")
     assert len(admin.names("orders")) == 3
+
+
+def test_a_wrong_document_url_that_is_cleared_leaves_no_error_and_loses_no_upload(admin, api):
+    api.answers["/spec"] = reply(status=404)
+    for uploads in False, True:
+        admin.add_server("shop", api, kind="openapi")
+        if uploads:
+            add_api(admin, api)
+        for url in f"{api.origin}/spec", None:
+            admin.patch(SHOP, {"documentUrl": url}).ok()
+            admin.bay.settle()
+            assert bool(admin.connector("shop")["sync"]["error"]) == bool(url)
+    assert (admin.listed("shop")["status"], admin.connector("shop")["sync"]["warnings"]) == ("ready", [])
 
 
 def test_a_large_document_comes_compressed(admin, api):

@@ -129,6 +129,39 @@ def test_each_file_of_a_multipart_body_has_a_filename(send):
     ]
 
 
+@pytest.mark.parametrize(
+    ("schema", "is_list"),
+    [
+        ({"anyOf": [{"type": "array", "items": FILE}, {"type": "null"}]}, True),
+        ({"allOf": [{"$ref": "#/components/schemas/File"}]}, False),
+        ({"oneOf": [{"$ref": "#/components/schemas/File"}, {"type": "null"}]}, False),
+        ({}, False),
+    ],
+)
+@pytest.mark.parametrize("name", ["photo", "file"])
+def test_each_way_to_declare_a_file(admin, api, schema, is_list, name):
+    encoding = {name: {"contentType": "image/png"}} if name == "photo" else None
+    declared = operation("op", body={"properties": {name: schema}}, media_type=PARTS, encoding=encoding)
+    add_api(admin, api, document({"/a": {"post": declared}}, components={"schemas": {"File": FILE}}))
+    picture = {"filename": "a.png", "base64": b64encode(PNG).decode()}
+    assert admin.call("shop/op", {"body": {name: [picture] if is_list else picture}})["ok"]
+    assert api.last.parts == [(name, "a.png", "image/png", PNG)]
+
+
+def test_a_file_that_is_the_body_keeps_its_type(send):
+    seen = send(operation("op", body=FILE, media_type="image/*"), {"body": {"text": "a", "mimeType": "image/jpeg"}})
+    assert seen.headers["content-type"] == "image/jpeg"
+
+
+def test_a_required_parameter_gets_its_default_and_an_optional_one_does_not(send):
+    given = [parameter(name, schema={"default": "1"}, required=name == "v") for name in ("v", "other")]
+    assert send(operation("op", *given), {}).query == [("v", "1")]
+
+
+def test_a_method_in_capitals_and_a_path_as_express_writes_it(send):
+    assert send(operation("op", parameter("id", "path")), {"id": "7"}, "/u/:id/:a", "GET").path == "/v1/u/7/:a"
+
+
 def test_swaggers_body_form_data_and_files(admin, api):
     def field(name, place="formData", kind="string", **more):
         return {"name": name, "in": place, "type": kind, **more}

@@ -49,6 +49,13 @@ def test_an_api_is_added_from_a_file_that_a_url_then_replaces(boss, admin, api):
     assert api.last.path == "/v2/orders"
 
 
+def test_an_api_with_no_document_says_what_it_waits_for(boss, admin, api):
+    admin.add_server("shop", api, kind="openapi")
+    assert "uploaded its OpenAPI document" in boss.get(SHOP).text
+    add_api(admin, api)
+    assert "listOrders" in boss.get(SHOP).text
+
+
 @pytest.mark.parametrize(
     ("scheme", "typed", "header", "query"),
     [

@@ -1,10 +1,11 @@
 """Takes an account's secrets out of what its server says, as servers quote a credential when they complain of it."""
 
 import json
+import re
 from base64 import b64decode
 from contextlib import suppress
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
 
 from toolbay.upstream.targets import Target
 
@@ -25,10 +26,16 @@ class Redactor:
     def __init__(self, target: Target) -> None:
         url = urlsplit(target.connector.url or "")
         in_path = [segment for segment in url.path.split("/") if len(segment) >= _LONG_SECRET]
-        self._given = {url.query, *(value for _, value in parse_qsl(url.query)), *in_path}
-        self._given |= {value for name, value in target.secrets.items() if name.lower() not in _NO_SECRETS}
-        self._given |= {value for _, value in parse_qsl(urlsplit(target.connector.document_url or "").query)}
-        self._query = target.query
+        in_query = [
+            value
+            for each in (url.query, urlsplit(target.connector.document_url or "").query)
+            for _, value in parse_qsl(each)
+        ]
+        self._credentials = [
+            *in_query,
+            *(value for name, value in target.secrets.items() if name.lower() not in _NO_SECRETS),
+        ]
+        self._given, self._query = {*self._credentials, url.query, *in_path}, target.query
         self._authorization = [value for name, value in target.secrets.items() if name.lower() == "authorization"]
         self._added: tuple[str, ...] = ()  # replaced whole, as another thread may be reading it
         self._made: tuple[tuple[str, ...] | None, list[str]] = None, []
@@ -44,10 +51,12 @@ class Redactor:
         return _Pass(forms, in_structure=_long(forms)).over(value) if forms else value
 
     def answer(self, text: str) -> str:
-        """Redacts an API's success, where a short value is more likely data. But its links repeat the whole query."""
+        """Redacts an API's success. Its links repeat the whole query, but a short value or a user's name is data."""
         for name, value in self._query.items():
-            text = text.replace(f"{name}={quote(value, safe='')}", f"{name}={_MARK}")
-        redacted: str = _Pass(_long(self._forms()), in_structure=[]).over(text)
+            for spelling in _spellings(value):
+                text = text.replace(f"{name}={spelling}", f"{name}={_MARK}")
+        forms = _forms_of([*self._credentials, *self._added], with_user_names=False)
+        redacted: str = _Pass(_long(forms), in_structure=[]).over(text)
         return redacted
 
     def definition(self, tool: Any) -> Any:
@@ -101,8 +110,8 @@ class _Pass:
         return text.replace(_GAP, _MARK)
 
 
-def _forms_of(secrets: list[str]) -> list[str]:
-    parts = {part for secret in secrets for part in _parts(secret)}
+def _forms_of(secrets: list[str], *, with_user_names: bool = True) -> list[str]:
+    parts = {part for secret in secrets for part in _parts(secret, with_user_names)}
     return sorted({form for part in parts for form in _spellings(part)}, key=len, reverse=True)
 
 
@@ -110,7 +119,7 @@ def _long(forms: list[str]) -> list[str]:
     return [form for form in forms if len(form) >= _LONG_SECRET]
 
 
-def _parts(secret: str) -> list[str]:
+def _parts(secret: str, with_user_names: bool) -> list[str]:
     """A server may quote the token alone, one cookie of several, or the password of a URL or of Basic auth."""
     scheme, _, token = secret.partition(" ")
     parts = [secret, token.strip(), *(pair.partition("=")[2].strip('" ') for pair in secret.split(";"))]
@@ -118,9 +127,15 @@ def _parts(secret: str) -> list[str]:
         parts.append(urlsplit(secret).password or "")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            parts += b64decode(token).decode().split(":", 1)
+            user, _, password = b64decode(token).decode().partition(":")
+            is_the_key = len(password) < _SHORTEST  # as at Stripe
+            parts += [password, user] if with_user_names or is_the_key else [password]
     return [part for part in parts if len(part) >= _SHORTEST]
 
 
 def _spellings(secret: str) -> set[str]:
-    return {secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]}
+    """Servers differ in whether they escape a slash, how they write a space, and the case of their hex digits."""
+    in_urls = {escape(secret, safe, errors="replace") for escape in (quote, quote_plus) for safe in ("", "/")}
+    in_urls |= {re.sub(r"%..", lambda escape: escape[0].lower(), each) for each in in_urls}
+    in_json = json.dumps(secret)[1:-1]
+    return {secret, *in_urls, in_json, in_json.replace("/", "\\/")}

@@ -12,6 +12,7 @@ from toolbay.domain.schemas.keywords import list_at, object_at, properties_of, w
 from toolbay.domain.tools import JsonObject
 
 _JSON, _MULTIPART = "application/json", "multipart/form-data"
+_MOST_CHOICES = 20
 _FILE: JsonObject = {
     "type": ["string", "object"],
     "properties": {name: {"type": "string"} for name in ("filename", "mimeType", "text", "base64")},
@@ -44,7 +45,8 @@ def _of_request_body(schemas: Schemas, declared: JsonObject) -> BodyArgument | N
     media_type = min(content, key=_preference)
     media = object_at(content, media_type)
     schema = schemas.argument(media.get("schema"))
-    if schema.get("additionalProperties") is False and schema.get("properties") == {}:
+    is_empty = schema.get("additionalProperties") is False and schema.get("properties") == {}
+    if is_empty and declared.get("required") is not True:
         return None  # as on each of Stripe's reads
     if isinstance(description := declared.get("description"), str) and description:
         schema = schema | {"description": description}
@@ -55,7 +57,8 @@ def _of_request_body(schemas: Schemas, declared: JsonObject) -> BodyArgument | N
     if is_multipart(media_type) or essence(media_type) == FORM:
         body, schema = _as_form(schemas, body, schema, object_at(media, "encoding"))
     elif not is_json(media_type):
-        schema = _as_file(with_hint(schema, f"Sent as {media_type}."))
+        fields = f", with the fields {', '.join(properties_of(schema))}" if properties_of(schema) else ""
+        schema = _as_file(with_hint(schema, f"Sent as {' or '.join(content)}{fields}."))
     return BodyArgument(body, schema, declared.get("required") is True)
 
 
@@ -63,7 +66,9 @@ def _of_form_data(schemas: Schemas, fields: list[JsonObject], offered: list[str]
     schema: JsonObject = {"type": "object", "properties": {each["name"]: schema_of(schemas, each) for each in fields}}
     if required := [each["name"] for each in fields if each.get("required") is True]:
         schema["required"] = required
-    needs_parts = any(map(_holds_files, schema["properties"].values()))
+    needs_parts = any(
+        _is_binary(each) or _is_binary(object_at(each, "items")) for each in schema["properties"].values()
+    )
     only_parts = any(map(is_multipart, offered)) and FORM not in map(essence, offered)
     body, schema = _as_form(schemas, {"mediaType": _MULTIPART if needs_parts or only_parts else FORM}, schema, {})
     if styles := {each["name"]: style_of(each) for each in fields if each.get("type") == "array"}:
@@ -81,28 +86,40 @@ def _as_form(schemas: Schemas, body: Body, schema: JsonObject, encoding: JsonObj
         return body, schema
     definitions, _ = schemas.reached_from(schema, limits.TOOL_BYTES)
     flat = without(flattened(schema | {"$defs": definitions}), "$defs")
-    parts = {name: _written_out(each, definitions) for name, each in properties_of(flat).items()}
-    files = {name: each for name, each in parts.items() if _holds_files(each)}
-    if not files:
+    parts = {name: _choices(each, definitions) for name, each in properties_of(flat).items()}
+    changed = {}
+    for name, choices in parts.items():
+        words = {"description": choices[0]["description"]} if "description" in choices[0] else {}
+        items = [
+            item for each in choices if "items" in each for item in _choices(object_at(each, "items"), definitions)
+        ]
+        if any(map(_is_binary, items)):
+            changed[name] = words | {"type": "array", "items": _as_file({})}
+        elif any(map(_is_binary, choices)) or _is_unmarked_file(name, choices, types.get(name)):
+            changed[name] = _as_file(words)
+    if not changed:
         return body, schema
-    body["files"] = list(files)
-    changed = {
-        name: each | {"items": _as_file({})} if "items" in each else _as_file(each) for name, each in files.items()
-    }
+    body["files"] = list(changed)
     return body, flat | {"properties": properties_of(flat) | changed}
 
 
-def _written_out(schema: JsonObject, definitions: JsonObject) -> JsonObject:
-    def target(part: JsonObject) -> JsonObject:
-        return object_at(definitions, part.get("$ref", "").removeprefix(DEFINITIONS)) | without(part, "$ref")
+def _choices(schema: JsonObject, definitions: JsonObject) -> list[JsonObject]:
+    """The schema, and the nearest of those that it refers to or is composed of."""
+    found = [schema]
+    for each in found:
+        if len(found) < _MOST_CHOICES:
+            target = object_at(definitions, each.get("$ref", "").removeprefix(DEFINITIONS))
+            found += filter(None, (target, *list_at(each, "allOf"), *list_at(each, "anyOf")))
+    return found
 
-    whole = target(schema)
-    return whole | {"items": target(object_at(whole, "items"))} if "items" in whole else whole
 
-
-def _holds_files(schema: JsonObject) -> bool:
-    choices = [schema, *list_at(schema, "anyOf")]
-    return any(_is_binary(each) or _is_binary(object_at(each, "items")) for each in choices)
+def _is_unmarked_file(name: str, choices: list[JsonObject], content_type: str | None) -> bool:
+    """OpenAPI 3.1 gives a file no type, but only a content type. Some documents give it a string and no format."""
+    if len(choices) > 1 or choices[0].keys() & {"properties", "enum", "contentEncoding"}:
+        return False
+    if "type" in choices[0]:
+        return choices[0]["type"] == "string" and name == "file"
+    return name == "file" or bool(content_type and not is_json(content_type))
 
 
 def _is_binary(schema: JsonObject) -> bool:

@@ -1,5 +1,7 @@
 """One tool for each operation. It has only the schemas that its inputs reach, and none of its answers'."""
 
+import html
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -55,12 +57,20 @@ def convert(value: object) -> Conversion:
         sizes.append(len(str(tool)))
         if (total := total + sizes[-1]) > _TOTAL_BYTES:
             raise _too_large()
+    if not (isinstance(document.root.get("paths"), dict) or "webhooks" in document.root):
+        raise BadRequest('The document has no "paths". Was it cut short?')
     if warnings and not tools:
         raise BadRequest(f"No operation of the document can be used. {warnings[0]}")
     warnings += _add_definitions(schemas, tools, sizes)
     if schemas.missing:
         named = ", ".join(map(literal, list(schemas.missing)[:3]))
         warnings.insert(0, f"Any value is allowed for schemas that are not in the document, such as {named}.")
+    if own := [
+        each
+        for each in operations
+        if "servers" in each.path_item or "servers" in object_at(each.path_item, each.method.lower())
+    ]:
+        warnings.insert(0, f"Some operations name a server of their own, such as {own[0]}. Their calls go to url too.")
     if not tools:
         warnings.append("The document has no operations.")
     return Conversion(tools, first_warnings(warnings), security.credential_hint(document), document.base_path)
@@ -73,6 +83,10 @@ def _tool(document: Document, schemas: Schemas, credentials: set[tuple[str, str]
         raise Unconvertible("its path leads out of the API's base")
     declared = declared_parameters(document, operation.path_item, fields)
     declared = [each for each in declared if place_and_name(each) not in credentials]
+    named = {each["name"] for each in declared if each["in"] == "path"}
+    path = re.sub(
+        r"(?<=/):(\w+)", lambda found: f"{{{found[1]}}}" if found[1] in named else found[0], path
+    )  # Express's
     body = body_of(document, schemas, fields, declared)
     arguments = arguments_of(schemas, path, declared, {BODY} if body else set())
     template: Template = {"method": method, "path": path, "parameters": [each.parameter for each in arguments]}
@@ -98,6 +112,8 @@ def _tool(document: Document, schemas: Schemas, credentials: set[tuple[str, str]
 def _description(summary: str, fields: JsonObject, operation: Operation) -> str:
     """The summary is its first sentence, which search weighs most. The path and the tags are there for search too."""
     details = _text(fields, "description")
+    if details.startswith("<p>"):
+        details = html.unescape(re.sub(r"</?(p|strong|em|code|a|br|ul|ol|li)\b[^<>]{0,300}>", "", details))
     if len(details) > _DESCRIPTION_CHARACTERS:
         details = details[:_DESCRIPTION_CHARACTERS] + CUT
     opening = "" if details.startswith(summary) else summary if summary.endswith((".", "!", "?")) else f"{summary}."

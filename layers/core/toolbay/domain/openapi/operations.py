@@ -36,7 +36,7 @@ def operations_of(document: Document) -> tuple[list[Operation], list[str]]:
         if path.startswith("x-"):
             continue
         try:
-            item = document.follow(declared)
+            item = {name.lower(): each for name, each in document.follow(declared).items()}
         except Unconvertible as problem:
             warnings.append(f"Skipped the operations of {shorten(path, 200)}: {problem}.")
             continue

@@ -55,10 +55,14 @@ def arguments_of(schemas: Schemas, path: str, declared: list[JsonObject], taken:
         while name in taken or (name != each["name"] and name in own_names):
             name += f"_{each['in']}"
         taken.add(name)
-        parameter: Parameter = {"argument": name, "name": each["name"], "place": each["in"], **style_of(each)}
-        arguments.append(
-            Argument(parameter, schema_of(schemas, each), each["in"] == "path" or each.get("required") is True)
+        way = style_of(each)
+        parameter = Parameter(
+            argument=name, name=each["name"], place=each["in"], style=way["style"], explode=way["explode"]
         )
+        argument = Argument(parameter, schema_of(schemas, each), each["in"] == "path" or each.get("required") is True)
+        if argument.is_required and "default" in argument.schema:
+            parameter["default"] = argument.schema["default"]
+        arguments.append(argument)
     return arguments
 
 

@@ -18,6 +18,14 @@ _MOST_DEPTH = 24  # two levels of JSON each, within a tool's 64
 _MOST_HOPS = 20
 _NAMED = re.compile(r"#/(?:definitions|components/schemas)/([\w.-]{1,200})", re.ASCII)
 _BY_NAME = ("properties", "patternProperties", "dependentSchemas")
+_TYPES: dict[str, Any] = {
+    "array": list,
+    "object": dict,
+    "boolean": bool,
+    "string": str,
+    "integer": int,
+    "number": int | float,
+}
 _PLAIN = {
     *("title", "description", "type", "format", "enum", "const", "default", "deprecated", "pattern", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "uniqueItems"),
@@ -75,36 +83,44 @@ class Schemas:
             )
         return self._definitions[name]
 
-    def _convert(self, source: Any, depth: int) -> JsonObject:
+    def _convert(self, source: Any, depth: int, unsent: frozenset[str] = frozenset()) -> JsonObject:
+        """`unsent` are the properties that the schemas around it, through `allOf`, have only in answers."""
         if not isinstance(source, dict) or depth > _MOST_DEPTH:
             return {}
+        unsent |= self._read_only_names(source)
         schema = {name: each for name, each in source.items() if name in _PLAIN and _is_usable(name, each)}
         for name in sorted(source.keys() - _PLAIN):
             each = source[name]
             if name in HOLDS_A_SCHEMA and isinstance(each, dict | bool):
                 schema[name] = each if isinstance(each, bool) else self._convert(each, depth + 1)
             elif name in HOLDS_A_LIST_OF_SCHEMAS and isinstance(each, list) and each:
-                schema[name] = [self._convert(part, depth + 1) for part in each]
+                schema[name] = [self._convert(part, depth + 1, unsent) for part in each]
             elif name in _BY_NAME and is_well_formed(name, each):
-                kept = {key: part for key, part in each.items() if not self._is_read_only(part)}
+                kept = {key: part for key, part in each.items() if key not in unsent}
                 schema[name] = {key: self._convert(part, depth + 1) for key, part in kept.items()}
-        if required := [name for name in list_at(source, "required") if self._is_sent(source, name)]:
+        if required := [name for name in list_at(source, "required") if isinstance(name, str) and name not in unsent]:
             schema["required"] = list(dict.fromkeys(required))
         if isinstance(reference := source.get("$ref"), str) and (name := self._name_of(reference)):
             schema["$ref"] = DEFINITIONS + name
         return _in_todays_keywords(source, schema)
 
-    def _is_sent(self, parent: JsonObject, name: object) -> bool:
-        return isinstance(name, str) and not self._is_read_only(object_at(parent, "properties").get(name))
-
-    def _is_read_only(self, source: object) -> bool:
+    def _read_only_names(self, source: JsonObject) -> set[str]:
         """Such a property is only in answers, even where it is listed as required."""
-        if not isinstance(source, dict):
-            return False
-        target = self._sources.get(self._names.get(str(source.get("$ref")), "")) or resolve(
-            self._root, source.get("$ref")
-        )
-        return source.get("readOnly", isinstance(target, dict) and target.get("readOnly")) is True
+        return {
+            name
+            for part in self._all_of(source)
+            for name, each in object_at(part, "properties").items()
+            if next((it["readOnly"] for it in self._all_of(each) if "readOnly" in it), False) is True
+        }
+
+    def _all_of(self, source: object) -> list[JsonObject]:
+        """The schema, and the nearest of those that it refers to or is composed of."""
+        parts = [source] if isinstance(source, dict) else []
+        for part in parts:
+            if len(parts) < _MOST_HOPS and ("$ref" in part or "allOf" in part):
+                others = resolve(self._root, part.get("$ref")), *list_at(part, "allOf")[:_MOST_HOPS]
+                parts += [each for each in others if isinstance(each, dict)]
+        return parts
 
     def _name_of(self, reference: str) -> str:
         if reference not in self._names:
@@ -120,13 +136,19 @@ class Schemas:
 
 
 def _is_usable(keyword: str, value: object) -> bool:
-    """A pattern that not every client reads is left out here, and the API itself checks it."""
+    """A pattern that not every client reads, or that is written as `/…/`, is left for the API itself to check."""
+    if keyword == "pattern" and re.fullmatch(r"/.*/[a-z]*", str(value)):
+        return False
     return is_well_formed(keyword, value) and not (keyword == "default" and value is None)
 
 
 def _in_todays_keywords(source: JsonObject, schema: JsonObject) -> JsonObject:
     if source.get("type") == "file":
         schema |= {"type": "string", "format": "binary"}
+    if "enum" in schema and not any(
+        isinstance(each, _TYPES.get(str(schema.get("type")), object)) for each in schema["enum"]
+    ):
+        del schema["enum"]  # no value could meet both, as when an array lists the choices for its items
     if isinstance(example := source.get("example"), str | int | float) and len(str(example)) <= 100:
         schema["examples"] = [example]
     for bound, exclusive in ("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum"):

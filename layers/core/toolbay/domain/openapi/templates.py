@@ -1,7 +1,7 @@
 """How a tool's arguments become an HTTP request. It is stored in the tool, so a call needs no document."""
 
 import re
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 from urllib.parse import unquote
 
 Place = Literal["path", "query", "header", "cookie"]
@@ -20,6 +20,7 @@ class Parameter(Style):
     argument: str
     name: str
     place: Place
+    default: NotRequired[Any]  # of a required one, which a call may therefore leave out
 
 
 class Body(TypedDict):
@@ -42,7 +43,7 @@ def essence(media_type: str) -> str:
 
 
 def is_json(media_type: str) -> bool:
-    return essence(media_type).endswith(("/json", "+json"))
+    return essence(media_type).endswith(("/json", "+json")) or "x-amz-json" in media_type
 
 
 def is_multipart(media_type: str) -> bool:

@@ -33,8 +33,10 @@ def without_what_no_longer_applies(before: Connector, after: Connector, given: C
             if name in given:
                 raise BadRequest(f"{wire_name} belongs with {where}.")
             after = replace(after, **{name: SETTINGS[name].default})  # type: ignore[arg-type]
-    if (before.kind, before.document_url, before.convention) != (after.kind, after.document_url, after.convention):
-        after = replace(after, uploaded=None, upload_warnings=(), credential_hint=None)
+    if before.kind != after.kind:
+        after = replace(after, uploaded=None, upload_warnings=())
+    if (before.kind, before.document_url) != (after.kind, after.document_url):
+        after = replace(after, credential_hint=None)
     return after
 
 

@@ -80,7 +80,10 @@ def record_nothing_uploaded(gateway: Gateway, layout: Layout, found: AccountReco
     is_api = found.connector.value.kind == "openapi"
     warning = "It has no document yet. Upload one, or set documentUrl." if is_api else "Its tools must be uploaded."
     sync = _finished(found.sync.value, number, backoff.after_success(gateway.settings, in_use=False))
-    gateway.records.commit(*syncs.update(layout, found.sync, replace(sync, warnings=(warning,))))
+    gateway.records.commit(
+        *syncs.update(layout, found.sync, replace(sync, warnings=(warning,), error=None, failures=0)),
+        *_if_changed(found, replace(found.account.value, failed=False)),
+    )
 
 
 def failed(gateway: Gateway, sync: Sync, number: int, error: str) -> Sync:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import httpx2
+from pydantic_core import to_json
 
 from toolbay.domain.budgets.answer_budget import AnswerBudget, memory_to_parse, shared_budget
 from toolbay.domain.openapi.templates import essence, is_json
@@ -36,8 +37,13 @@ def result_of(response: httpx2.Response, redactor: Redactor) -> ToolResult:
     elif (text := _text_of(response, media_type)) is None:
         content = [_binary_block(response.content, media_type)]
     else:
-        content = [text_block(text := redact(text))]
         body = parsed_or_text(text, is_labelled_json=is_json(media_type))
+        plain = to_json(body).decode() if "\\" in text and body is not text else text  # JSON may escape any character
+        if (redacted := redact(plain)) != plain:
+            text, body = redacted, parsed_or_text(redacted, is_labelled_json=is_json(media_type))
+        elif plain is not text:  # of a key that is given twice, the first value is only there
+            text = redact(text)
+        content = [text_block(text)]
     structured = {"status": response.status_code, "body": body, "headers": headers}
     return ToolResult(content, structured, response.is_error, is_unauthorized=response.status_code == 401)
 

@@ -36,7 +36,8 @@ def request_content(body: Body, value: Any) -> dict[str, Any]:
         pairs = (pair for name, each in _fields(value) for pair in _form_field(body, name, each))
         data = "&".join(map("=".join, pairs)).encode()
     else:
-        data = _file(BODY, value).content
+        file = _file(BODY, value)
+        data, media_type = file.content, file.media_type or media_type
     return {"content": data, "headers": {"content-type": media_type}}
 
 

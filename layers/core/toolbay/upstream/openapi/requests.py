@@ -23,6 +23,8 @@ _Given = list[tuple[Parameter, Any]]
 def build_request(template: Template, base: str, arguments: JsonObject, own: Mapping[str, str]) -> httpx2.Request:
     """`own` are the account's headers. Raises `InvalidParams`."""
     _check_names(template, arguments)
+    defaults = {each["argument"]: each["default"] for each in template["parameters"] if "default" in each}
+    arguments = defaults | {name: value for name, value in arguments.items() if value is not None}
 
     def given_in(place: Place) -> _Given:
         found = ((each, arguments.get(each["argument"])) for each in template["parameters"] if each["place"] == place)

@@ -60,8 +60,12 @@ class Subject:
         return urlsplit(self.url or "").netloc.rpartition("@")[2]
 
     @property
+    def awaits_upload(self) -> bool:
+        return bool(self.owner and self.owner.connector.has_uploaded_tools and not self.owner.connector.uploaded)
+
+    @property
     def is_syncing(self) -> bool:
-        return bool(self.owner and self.owner.syncing_accounts)
+        return bool(self.owner and self.owner.syncing_accounts) and not self.awaits_upload
 
     @property
     def sign_in_hint(self) -> str:
