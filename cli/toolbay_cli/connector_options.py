@@ -77,9 +77,7 @@ def oauth_client(client_id: str | None, secret_variable: str | None, scopes: lis
 def oauth_options(
     params: list[str] | None, issuer: str | None, assume_pkce: bool | None, send_resource: bool | None
 ) -> dict[str, Any]:
-    found = given(assumePkce=assume_pkce, sendResource=send_resource)
-    if issuer is not None:
-        found["issuer"] = issuer or None
+    found = given(assumePkce=assume_pkce, sendResource=send_resource) | _given_or_cleared(issuer=issuer)
     if params:
         if any(each and "=" not in each for each in params):
             raise BadRequest("--authorization-param takes NAME=VALUE, as in prompt=consent.")
@@ -91,17 +89,21 @@ def given(**settings: object) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def _given_or_cleared(**settings: str | None) -> dict[str, Any]:
+    return {name: text or None for name, text in given(**settings).items()}
+
+
 def oauth_endpoints(authorization_url: str | None, token_url: str | None, grant: Grant | None) -> dict[str, Any]:
-    urls = given(authorizationUrl=authorization_url, tokenUrl=token_url)
-    return {name: url or None for name, url in urls.items()} | given(grant=grant)
+    return _given_or_cleared(authorizationUrl=authorization_url, tokenUrl=token_url) | given(grant=grant)
 
 
 def api_or_function(
     document_url: str | None, function_arn: str | None, convention: Convention | None
 ) -> dict[str, Any]:
     kind = "openapi" if document_url else "lambda" if function_arn else None
-    document = {} if document_url is None else {"documentUrl": document_url or None}
-    return given(kind=kind, functionArn=function_arn, convention=convention) | document
+    return given(kind=kind, functionArn=function_arn, convention=convention) | _given_or_cleared(
+        documentUrl=document_url
+    )
 
 
 def role(

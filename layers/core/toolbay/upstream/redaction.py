@@ -38,7 +38,7 @@ class Redactor:
         self._given, self._query = {*self._credentials, url.query, *in_path}, target.query
         self._authorization = [value for name, value in target.secrets.items() if name.lower() == "authorization"]
         self._added: tuple[str, ...] = ()  # replaced whole, as another thread may be reading it
-        self._made: tuple[tuple[str, ...] | None, list[str]] = None, []
+        self._made: dict[bool, tuple[tuple[str, ...], list[str]]] = {}
 
     def add(self, secret: str) -> None:
         """Only the latest are kept, as a connection can outlive any number of access tokens."""
@@ -55,8 +55,7 @@ class Redactor:
         for name, value in self._query.items():
             for spelling in _spellings(value):
                 text = text.replace(f"{name}={spelling}", f"{name}={_MARK}")
-        forms = _forms_of([*self._credentials, *self._added], with_user_names=False)
-        redacted: str = _Pass(_long(forms), in_structure=[]).over(text)
+        redacted: str = _Pass(_long(self._forms(in_success=True)), in_structure=[]).over(text)
         return redacted
 
     def definition(self, tool: Any) -> Any:
@@ -68,14 +67,13 @@ class Redactor:
             else tool
         )
 
-    def _forms(self) -> list[str]:
+    def _forms(self, *, in_success: bool = False) -> list[str]:
         """Every spelling of every secret, the longest first. Made when first needed, which most calls never do."""
-        added, forms = self._made
-        if added is not self._added:
-            added = self._added
-            forms = _forms_of([*self._given, *added])
-            self._made = added, forms
-        return forms
+        made, added = self._made.get(in_success), self._added
+        if made is None or made[0] is not added:
+            secrets = [*(self._credentials if in_success else self._given), *added]
+            made = self._made[in_success] = added, _forms_of(secrets, with_user_names=not in_success)
+        return made[1]
 
 
 class _Pass:

@@ -23,6 +23,7 @@ from toolbay.domain.tools import REQUEST_TEMPLATE, JsonObject
 
 _DESCRIPTION_CHARACTERS = 4_000
 _MOST_TAGS = 10
+_EXPRESS_PARAMETER = re.compile(r"(?<=/):(\w+)")
 _ROOM_BYTES = 200 * limits.KIB  # for one tool's schemas, within the limit on a tool
 _TOTAL_BYTES = 24 * limits.MIB  # for all tools, within the limit on a server's list
 
@@ -84,9 +85,7 @@ def _tool(document: Document, schemas: Schemas, credentials: set[tuple[str, str]
     declared = declared_parameters(document, operation.path_item, fields)
     declared = [each for each in declared if place_and_name(each) not in credentials]
     named = {each["name"] for each in declared if each["in"] == "path"}
-    path = re.sub(
-        r"(?<=/):(\w+)", lambda found: f"{{{found[1]}}}" if found[1] in named else found[0], path
-    )  # Express's
+    path = _EXPRESS_PARAMETER.sub(lambda found: f"{{{found[1]}}}" if found[1] in named else found[0], path)
     body = body_of(document, schemas, fields, declared)
     arguments = arguments_of(schemas, path, declared, {BODY} if body else set())
     template: Template = {"method": method, "path": path, "parameters": [each.parameter for each in arguments]}

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from toolbay.domain.ids import short_hash
 from toolbay.domain.openapi.documents import Document
+from toolbay.domain.schemas.json_types import allowed_types, types_of
 from toolbay.domain.schemas.keywords import list_at, object_at, resolve
 from toolbay.domain.schemas.syntax import HOLDS_A_LIST_OF_SCHEMAS, HOLDS_A_SCHEMA, is_well_formed
 from toolbay.domain.tools import JsonObject
@@ -18,14 +19,6 @@ _MOST_DEPTH = 24  # two levels of JSON each, within a tool's 64
 _MOST_HOPS = 20
 _NAMED = re.compile(r"#/(?:definitions|components/schemas)/([\w.-]{1,200})", re.ASCII)
 _BY_NAME = ("properties", "patternProperties", "dependentSchemas")
-_TYPES: dict[str, Any] = {
-    "array": list,
-    "object": dict,
-    "boolean": bool,
-    "string": str,
-    "integer": int,
-    "number": int | float,
-}
 _PLAIN = {
     *("title", "description", "type", "format", "enum", "const", "default", "deprecated", "pattern", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "uniqueItems"),
@@ -145,9 +138,7 @@ def _is_usable(keyword: str, value: object) -> bool:
 def _in_todays_keywords(source: JsonObject, schema: JsonObject) -> JsonObject:
     if source.get("type") == "file":
         schema |= {"type": "string", "format": "binary"}
-    if "enum" in schema and not any(
-        isinstance(each, _TYPES.get(str(schema.get("type")), object)) for each in schema["enum"]
-    ):
+    if "enum" in schema and not any(map(allowed_types(schema).intersection, map(types_of, schema["enum"]))):
         del schema["enum"]  # no value could meet both, as when an array lists the choices for its items
     if isinstance(example := source.get("example"), str | int | float) and len(str(example)) <= 100:
         schema["examples"] = [example]
