@@ -40,8 +40,9 @@ lint: install .tools/sam.ok ## style, types, import rules, dependencies and the 
 	.tools/sam/bin/cfn-lint examples/stdio_on_lambda/template.yaml
 	.tools/sam/bin/cfn-lint template.yaml --append-rules cfn_lint_serverless.rules --include-checks I
 
-openapi: install ## write the OpenAPI document again, after a change to a route
+openapi: install ## write the OpenAPI document and the configuration file's schema again, after a change to a route
 	$(BIN)/python tools/openapi.py
+	$(BIN)/python tools/config_schema.py
 
 bench: .tools/ministack.ok ## every benchmark; CORPORA names the folder of catalogs and queries
 	$(UV) sync --quiet --locked --inexact --extra semantic --group bench --python $(PYTHON)

@@ -111,6 +111,11 @@ Parameters:
     Type: Number
     AllowedValues: [1, 7, 14, 30, 90, 180, 365, 731, 3653]
     Default: 30
+  AuditLog:
+    Description: With on, each entry of the activity log is also one JSON line in the functions' log group.
+    Type: String
+    AllowedValues: ["on", "off"]
+    Default: "off"
   AlarmEmail:
     Description: An address to subscribe to the alarms.
     Type: String
@@ -243,6 +248,7 @@ Globals:
         TOOLBAY_REFRESH_MINUTES: !Ref RefreshMinutes
         TOOLBAY_SEMANTIC: !If [IsHybrid, "on", "off"]
         TOOLBAY_MODEL: !If [IsHybrid, !Sub "models/${EmbeddingModel}/", !Ref AWS::NoValue]
+        TOOLBAY_AUDIT_LOG: !Ref AuditLog
         TOOLBAY_CACHE_MIB: "384"
         TOOLBAY_TRACE: "on"
         AWS_ENDPOINT_URL: !Ref AWS::NoValue  # for events/env.json: `sam local` sets only what is declared here
@@ -732,7 +738,7 @@ Resources:
     Properties:
       LayerName: !Sub ${AWS::StackName}-core
       # A new description makes a new layer, and so new versions of the functions, which then have these settings.
-      Description: !Sub ${Architecture} ${RefreshMinutes} ${EmbeddingModel} ${DomainName} ${RestoredTable}
+      Description: !Sub ${Architecture} ${RefreshMinutes} ${EmbeddingModel} ${DomainName} ${RestoredTable} ${AuditLog}
       ContentUri: layers/core
       RetentionPolicy: Delete
       PublishLambdaVersion: true

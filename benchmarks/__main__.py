@@ -14,6 +14,7 @@ BENCHMARKS = (
     "scale",
     "company",
     "access",
+    "audit",
     "proxy",
     "dashboard",
     "load",

@@ -12,9 +12,12 @@ from toolbay.domain import errors
 from toolbay_cli import terminal
 from toolbay_cli.commands import (
     accounts,
+    audit,
     calls,
     changes,
+    configuration,
     connectors,
+    data_folder,
     evaluation,
     examples,
     keys,
@@ -38,7 +41,17 @@ _EXIT_CODES: dict[type[errors.ToolbayError], int] = {
 
 # Plain help starts faster, and a plain traceback shows no variable that might hold a secret.
 app = typer.Typer(name="toolbay", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _part in (serving.app, transfer.app, tools.app, connectors.top, project.top, rules.top, evaluation.app):
+for _part in (
+    serving.app,
+    transfer.app,
+    configuration.app,
+    tools.app,
+    connectors.top,
+    audit.app,
+    rules.top,
+    evaluation.app,
+    data_folder.app,
+):
     app.add_typer(_part)
 for _group in (
     connectors.app,

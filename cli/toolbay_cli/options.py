@@ -76,3 +76,10 @@ def limit(given: str, flag: str = "--calls-per-minute") -> int | None:
     if not re.fullmatch("[1-9][0-9]{0,8}", given.strip()):
         raise BadRequest(f"{flag} takes a whole number from 1 up, or `off` to unset it.")
     return int(given)
+
+
+def duration(given: str, flag: str) -> int:
+    """In seconds."""
+    if not (found := re.fullmatch(r"([0-9]{1,12}) ?([smhd]?)", given.strip())):
+        raise BadRequest(f"{flag} takes a whole number with s, m, h or d after it, such as 30d.")
+    return int(found[1]) * {"": 1, "s": 1, "m": 60, "h": 3600, "d": 24 * 3600}[found[2]]

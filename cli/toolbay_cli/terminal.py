@@ -1,5 +1,6 @@
 """Everything that a command prints. Text is only ever text here: never markup, never a control sequence."""
 
+import csv
 import json
 import re
 import sys
@@ -11,6 +12,7 @@ from typing import TextIO
 # Control characters, and the marks that reorder a line. A line break and a tab are left to each function.
 _STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ROOM_IN_A_PIPE = 10_000
+_FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
 
 
 def safe(text: str) -> str:
@@ -56,6 +58,20 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, emp
     print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
 
 
+def show_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A spreadsheet runs a cell that begins with one of a few signs. An apostrophe before it keeps it text."""
+
+    def as_text(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        text = cell(value)
+        return f"'{text}" if text.startswith(_FORMULA_SIGNS) else text
+
+    # All text is quoted, as some locales split cells at a semicolon.
+    writer = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([headings, *([as_text(value) for value in row] for row in rows)])
+
+
 def show_fields(fields: Mapping[str, object]) -> None:
     show_table(("", ""), [(name, value) for name, value in fields.items() if cell(value)])
 
@@ -78,6 +94,14 @@ def cell(value: object) -> str:
         case dict():
             return "; ".join(f"{name}: {cell(part)}" for name, part in value.items() if cell(part))
     return " ".join(safe(str(value)).split())
+
+
+def change(given: Mapping[str, object], *, is_new: bool = False) -> str:
+    """A setting's change, as the API gives it."""
+    if "after" not in given:
+        return f"{given['setting']}: {'set' if is_new else 'changed'}"
+    before, after = (json.dumps(given[side], ensure_ascii=False) for side in ("before", "after"))
+    return f"{given['setting']}: {after if is_new else f'{before} -> {after}'}"
 
 
 def count(number: int, noun: str) -> str:

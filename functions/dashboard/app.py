@@ -3,6 +3,7 @@
 from toolbay.web.dashboard import (
     accounts,
     assets,
+    audit,
     callback,
     calls,
     changes,
@@ -36,6 +37,7 @@ handler = Pages(
     calls.pages,
     clients.pages,
     keys.pages,
+    audit.pages,
     project.pages,
     users.pages,
     rules.pages,

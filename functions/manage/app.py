@@ -5,11 +5,33 @@ from importlib.resources import files
 from aws_lambda_powertools.event_handler import Response
 
 from toolbay.web.api import Api
-from toolbay.web.management import access, accounts, changes, connectors, examples, keys, project, resources, users
+from toolbay.web.management import (
+    access,
+    accounts,
+    audit,
+    changes,
+    connectors,
+    examples,
+    keys,
+    preview,
+    project,
+    resources,
+    users,
+)
 from toolbay.web.requests import Visit
 
 handler = Api(
-    connectors.api, accounts.api, changes.api, examples.api, keys.api, project.api, users.api, access.api, resources.api
+    connectors.api,
+    accounts.api,
+    changes.api,
+    examples.api,
+    keys.api,
+    project.api,
+    users.api,
+    access.api,
+    resources.api,
+    audit.api,
+    preview.api,
 )
 
 

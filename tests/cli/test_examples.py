@@ -87,7 +87,7 @@ def test_the_agent_loop_does_the_tasks_of_its_docstring(demo):
     assert ("Release plan" in said[0], "Invoices are next" in said[1]) == (True, True)
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "importing.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "importing.md", "config-as-code.md"])
 def test_a_pages_commands_print_what_it_shows(demo, toolbay, file, page):
     run_commands(f"docs/{page}", toolbay, file, TOOLBAY_DATA=str(demo.data))
 

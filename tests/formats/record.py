@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from tests.parts.api import ORDERS, Api, add_api, reply
 from tests.parts.aws_targets import AWS, FUNCTION, ROLE
@@ -22,9 +23,11 @@ from tests.parts.upstream import Upstream, form, input_required, tool
 from tests.services.connectors.browser import Browser
 from tests.services.oauth_server import parties
 from toolbay.domain.connectors import Command
+from toolbay.services.audit import counting
 from toolbay.services.connectors import configure
 from toolbay.services.identity import authentication
 from toolbay.storage.embedded.data_keys import FileDataKeys
+from toolbay_cli.local import backups
 
 TOOLS = [tool("find", "Find a café’s 名前.", read_only=True, title="Find"), tool("write"), tool("drop")]
 
@@ -34,6 +37,7 @@ def main():
     with embedded_bay(folder / "data") as bay:
         admin = fill(bay, folder / "data.answers.json")
     write(folder / "data/credentials.json", {"projectId": admin.project_id, "apiKey": admin.key})
+    backups.back_up(folder / "data", folder / "backup.tar.gz")
 
     (dump := folder / "aws").mkdir()
     shutil.copy(folder / "data/master.key", dump)
@@ -81,6 +85,7 @@ def fill(bay, file):
         _add_apis_and_a_function(admin, member, api)
         narrowed = _restrict(admin)
         stored_calls = _store_calls(admin, member, desk)
+        _count_usage(admin, member, api)
         asked = [(person, path, None) for person in (admin, member, reader) for path in _READ_BY_ALL]
         asked += [(narrowed, CONNECTORS, None), (narrowed, CALL, {"connectionKey": "crm", "toolName": "write"})]
         asked += [(admin, path, None) for path in _READ_BY_ADMINS]
@@ -92,8 +97,8 @@ def fill(bay, file):
         asked += [(client.using(tokens), CALL, {"connectionKey": "crm", "toolName": "find", "account": "team"})]
         answers = [
             [person.key, path, body, person.send("POST" if body else "GET", path, body).ok()]
-            for person, path, body in asked
-        ]
+            for person, path, body in reversed(asked)  # the calls first, so that the reads see all that is stored
+        ][::-1]
     refresh = {"client": client.id, "refresh_token": tokens["refresh_token"]}
     write(file, {"at": time.time(), "answers": answers, "refresh": refresh})
     return admin
@@ -141,6 +146,16 @@ def _store_calls(admin, member, desk):
     return ["/v1/calls", *(f"/v1/calls/{call['callId']}" for call in calls)]
 
 
+def _count_usage(admin, member, api):
+    add_api(admin, api, key="told", forwardIdentity=True)
+    trace = {"traceparent": "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"}
+    for key, name in ("told", "listOrders"), ("desk", "link"):
+        member.send("POST", CALL, {"connectionKey": key, "toolName": name}, trace).ok()
+    with patch.object(counting, "SETTLE_SECONDS", 0):
+        counting.count_usage(admin.bay.gateway, admin.project_id)
+    admin.bay.settle()
+
+
 def _generate_examples(admin):
     with LanguageModel() as model:
         writer = admin.on(admin.bay.another_process(llm_model="tiny", llm_url=f"{model.origin}/v1"))
@@ -169,7 +184,7 @@ _DESK_LISTS = {
 }
 _READ_BY_ALL = [CONNECTORS, f"{SEARCH}?namespace=crm", f"{CONNECTORS}/crm/accounts", "/v1/keys", "/v1/activity"]
 _READ_BY_ADMINS = [
-    *(f"{CONNECTORS}/{key}" for key in ("crm", "files", "local", "mail", "shop", "live", "function")),
+    *(f"{CONNECTORS}/{key}" for key in ("crm", "files", "local", "mail", "shop", "live", "function", "told")),
     *(
         f"{CONNECTORS}/{part}"
         for part in ("crm/snapshot", "files/snapshot", "files/changes", "files/examples", "live/snapshot")
@@ -177,6 +192,8 @@ _READ_BY_ADMINS = [
     "/v1/project",
     "/v1/project/rules",
     "/v1/users",
+    "/v1/activity?action=connector",
+    *(f"/v1/usage?by={by}" for by in ("day", "user", "connector", "tool")),
     "/v1/leftovers?user=admin",
 ]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args, get_type_hints
 
 from toolbay.domain.jobs import Job
-from toolbay.storage import call_layout, example_layout, layout, sign_in_layout
+from toolbay.storage import audit_layout, call_layout, example_layout, layout, sign_in_layout
 from toolbay.storage.vault import Binding
 
 KNOWN = json.loads(Path(__file__).with_name("fields.json").read_bytes())
@@ -23,7 +23,7 @@ def records_in(annotation):
 
 
 def stored_fields():
-    owners = layout.Layout, call_layout.CallLayout, sign_in_layout, example_layout
+    owners = layout.Layout, audit_layout.AuditLayout, call_layout.CallLayout, sign_in_layout, example_layout
     places = [getattr(each, "fget", each) for owner in owners for each in vars(owner).values()]
     returned = [getattr(place, "__annotations__", {}).get("return") for place in places]
     kinds = {Binding, *(kind for annotation in (Job, *returned) for kind in records_in(annotation))}

@@ -17,6 +17,7 @@ from tests.parts.upstream import Upstream
 from tests.services.oauth_server.parties import Client
 from toolbay.domain.errors import NewerFormat
 from toolbay.storage.embedded.data_keys import FileDataKeys
+from toolbay_cli.local import backups
 from toolbay_cli.local.folder import open_folder
 
 HERE = Path(__file__).parent
@@ -61,6 +62,19 @@ def test_a_dynamodb_table_and_its_bucket_open_whole(recorded, check, emulator):
         aws.backend.blobs.put(file.relative_to(dump / "blobs").as_posix(), file.read_bytes())
     with closing(Bay(replace(aws.backend, data_keys=FileDataKeys(dump / "master.key")), aws.take)) as bay:
         check(bay, recorded / "aws.answers.json")
+
+
+@pytest.mark.parametrize("backup", sorted(HERE.glob("*/backup.tar.gz")), ids=lambda file: file.parent.name)
+def test_a_backup_is_restored_whole(backup, tmp_path, monkeypatch):
+    then = json.loads(backup.with_name("data.answers.json").read_bytes())
+    monkeypatch.setattr(time, "time", lambda: then["at"])
+    backups.restore(backup, tmp_path / "data")
+    with embedded_bay(tmp_path / "data") as bay:
+        bay.tick()
+        reads = [(key, path, answer) for key, path, body, answer in then["answers"] if CONNECTORS in path and not body]
+        assert reads
+        for key, path, answer in reads:
+            assert cut_to(Person(bay, None, key).get(path).ok(), answer) == answer
 
 
 def change_database(folder, statement):

@@ -4,13 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import httpx2
 import yaml
 
 from tests.parts import gateway
+from tests.parts.api import Api, reply
 from tests.parts.emulator import Emulator
 from tests.parts.programs import ROOT
 
@@ -22,12 +25,12 @@ TIME_ROLE = "arn:aws:iam::000000000000:role/time-invoke"
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
-def run(emulator, *command):
+def run(emulator, *command, **variables):
     """With the emulator as the only AWS that it can find."""
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "TOOLBAY_", "MAKE"))
     }
-    environment |= emulator.environment
+    environment |= emulator.environment | variables
     environment |= {"PATH": f"{LAMBDA}/bin:{os.environ['PATH']}", "SAM_CLI_POLL_DELAY": "0.2"}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-1500:]
@@ -86,7 +89,7 @@ class Stack:
         template.write_text(_for_a_test(build.template))
         overrides = ["--parameter-overrides", f"EmbeddingModel={MODEL}", "RefreshMinutes=0.01"]
         overrides += [f"OidcSecretParameter={OIDC_SECRET}", "LlmModel=tiny", f"LlmUrl={llm_url}"]
-        overrides += [f"TargetRoleArns={TIME_ROLE}"]
+        overrides += [f"TargetRoleArns={TIME_ROLE}", "AuditLog=on"]
         config = ["--config-file", ROOT / "samconfig.toml"]
         run(emulator, SAM / "bin/sam", "deploy", "--template-file", template, *config, *overrides)
         stack = cls(emulator)
@@ -111,6 +114,19 @@ class Stack:
     @property
     def host(self):
         return f"{self.ids['Api']}.execute-api.localhost"
+
+    @contextmanager
+    def at_a_url(self):
+        """The emulator tells its APIs apart by the Host header, which a command cannot be told to send."""
+
+        def forward(seen):
+            headers = {name: value for name, value in seen.headers.items() if name.lower() != "host"}
+            answer = http.request(seen.method, seen.target, content=seen.body, headers=headers | {"Host": self.host})
+            return reply(answer.content, answer.status_code, content_type=answer.headers.get("content-type", ""))
+
+        with httpx2.Client(base_url=self.emulator.url, timeout=60, trust_env=False) as http, Api() as proxy:
+            proxy.answers["*"] = forward
+            yield proxy.origin
 
     def logs(self):
         pages = self.emulator.clients["logs"].get_paginator("filter_log_events")

@@ -326,6 +326,36 @@ def test_an_api_is_called_by_its_uploaded_document_and_by_one_in_yaml(user):
         user.ask("DELETE", f"{CONNECTORS}/live")
 
 
+def test_a_project_moves_from_a_data_folder_and_its_calls_are_audited(stack, tmp_path):
+    def toolbay(*words, **variables):
+        return run(stack.emulator, Path(sys.executable).with_name("toolbay"), *words, **variables)
+
+    made = json.loads(toolbay("projects", "create", "Moved", "--stack", STACK, "--json"))
+    (tmp_path / "shop.json").write_text(json.dumps(ORDERS))
+    with Api() as api, Upstream(MAIL) as server, stack.at_a_url() as url:
+        project = {
+            "connectors": {
+                "shop": {"kind": "openapi", "url": api.url, "document": "shop.json", "forwardIdentity": True},
+                "mail": {"url": server.url, "groups": ["sales"]},
+            },
+            "rules": [{"effect": "deny", "groups": ["sales"], "risk": ["delete"]}],
+            "users": {"ada": {"groups": ["sales"]}},
+        }
+        (tmp_path / "first.yaml").write_text(yaml.safe_dump(project))
+        laptop, aws = {"TOOLBAY_DATA": str(tmp_path / "data")}, {"TOOLBAY_URL": url, "TOOLBAY_API_KEY": made["apiKey"]}
+        toolbay("apply", tmp_path / "first.yaml", **laptop)
+        toolbay("export", "--config", tmp_path / "toolbay.yaml", **laptop)
+        toolbay("apply", tmp_path / "toolbay.yaml", **aws)
+        assert toolbay("apply", tmp_path / "toolbay.yaml", "--dry-run", "--prune", **aws) == ""
+        for words in ("search", "order", "email", "--as", "ada"), ("call", "shop/listOrders", "--as", "ada"):
+            assert toolbay(*words, **aws) == toolbay(*words, **laptop) != ""
+        (call,) = json.loads(toolbay("activity", "--tool", "shop/listOrders", "--json", **aws))["activity"]
+        assert (call["user"], api.last.headers["toolbay-caller-groups"]) == ("ada", "sales")
+        assert '"shop/listOrders",1,0,' in toolbay("usage", "--by", "tool", "--csv", **aws)
+    lines = [json.loads(line) for line in stack.logs() if call["id"] in line]
+    assert lines == [{"message": "activity", "projectId": made["projectId"], **call}]
+
+
 def test_a_call_of_forty_seconds_gives_its_result(client, slow_call):
     server, first = slow_call
     assert (first.result()["code"], first.result()["status"]) == ("PENDING", "running")

@@ -90,6 +90,8 @@ ROUTES = {
     ("DELETE", "/v1/users"): for_managers(204),
     ("GET", "/v1/leftovers"): for_admins(),
     ("GET", "/v1/activity"): for_anyone(),
+    ("GET", "/v1/usage"): for_admins(),
+    ("POST", "/v1/project/preview"): for_admins()._replace(body={"connectors": {"crm": None}}),
 }
 ABOUT_A_USER = {
     ("DELETE", "/v1/users"),
@@ -140,9 +142,10 @@ class World:
         return {"name": name, "arguments": json.loads(text)}
 
     def state(self):
-        """All that the project's admin can read, but the activity, and the owner's calls."""
-        paths = [path for method, path in ROUTES if method == "GET" and path != "/v1/activity"]
-        return [self.owner.get("/v1/calls").body, *(self.send(self.admin, ("GET", path)).body for path in paths)]
+        """All that the project's admin can read, but what comes from the activity log, and the owner's calls."""
+        paths = [path for method, path in ROUTES if method == "GET" and path not in ("/v1/activity", "/v1/usage")]
+        bodies = (self.send(self.admin, ("GET", path)).body for path in paths)
+        return [self.owner.get("/v1/calls").body, *(re.sub(rb'"lastUsedAt":[^,}]*', b"", each) for each in bodies)]
 
     def assert_nothing_reached(self, reply):
         assert PRIVATE.encode() not in reply.body
@@ -285,7 +288,10 @@ def all_that_is_told(world, person):
         for method, params in OTHER_REQUESTS:
             told[path, method] = person.rpc(method, params, path)
     told["stored"] = person.rpc("tools/call", {"name": "toolbay_result", "arguments": {"id": world.names["callId"]}})
-    return {asked: (each.status, re.sub(r'score\\?": ?[\d.]+', "", each.body.decode())) for asked, each in told.items()}
+    return {
+        asked: (each.status, re.sub(r'score\\?": ?[\d.]+|lastUsedAt":[^,}]*', "", each.body.decode()))
+        for asked, each in told.items()
+    }
 
 
 @pytest.mark.parametrize("who", ["outside the group", "acted as", "a narrowed key"])
@@ -295,7 +301,9 @@ def test_every_route_and_tool_answers_as_if_a_hidden_connector_did_not_exist(new
     before, while_hidden = world.state(), all_that_is_told(world, person)
     assert (world.state(), world.server.calls) == (before, [])
     assert "wiki/reed" in while_hidden["wiki/read", "call"][1]
-    assert {each["connectionKey"] for each in person.get("/v1/activity").ok()["activity"]} == {None, "wiki"}
+    log = person.get("/v1/activity").ok()["activity"]
+    of_crm = {(each["outcome"], each["accountId"]) for each in log if each["connectionKey"] == "crm"}
+    assert of_crm == {("TOOL_NOT_ENABLED", None)}  # their own guesses, as for a name that nothing has
     world.admin.delete(f"{CONNECTORS}/crm").ok(204)
     world.admin.bay.settle()
     assert all_that_is_told(world, person) == while_hidden

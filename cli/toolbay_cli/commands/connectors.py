@@ -94,6 +94,7 @@ def add(
     admins_only: opt.AdminsOnly = False,
     calls_per_minute: CallsPerMinute = None,
     timeout: opt.Timeout = None,
+    forward_identity: opt.ForwardIdentity = None,
     questions: Questions = None,
     resources: Resources = None,
     prompts: Prompts = None,
@@ -118,7 +119,7 @@ def add(
         url=url, auth=auth or ("oauth" if oauth else None), displayName=name, transport=transport, oauth=oauth or None
     )
     settings |= opt.restrictions(groups, calls_per_minute, admins_only=admins_only) | opt.timeout(timeout)
-    settings |= opt.given(questions=questions, resources=resources, prompts=prompts)
+    settings |= opt.given(questions=questions, resources=resources, prompts=prompts, forwardIdentity=forward_identity)
     if url is None and "kind" not in settings:
         if (provider := providers().get(key)) is None:
             raise BadRequest(
@@ -188,6 +189,7 @@ def set_(
     admins_only: opt.AdminsOnly = False,
     calls_per_minute: CallsPerMinute = None,
     timeout: opt.Timeout = None,
+    forward_identity: opt.ForwardIdentity = None,
     questions: Questions = None,
     resources: Resources = None,
     prompts: Prompts = None,
@@ -207,7 +209,9 @@ def set_(
         params, issuer, assume_pkce, send_resource
     )
     oauth |= opt.oauth_endpoints(authorization_url, token_url, grant)
-    settings |= opt.given(oauth=oauth or None, questions=questions, resources=resources, prompts=prompts)
+    settings |= opt.given(
+        oauth=oauth or None, questions=questions, resources=resources, prompts=prompts, forwardIdentity=forward_identity
+    )
     settings |= opt.api_or_function(document_url, function_arn, convention)
     if role_arn or region or service or function_arn:
         with open_target(data) as target:

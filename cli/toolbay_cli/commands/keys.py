@@ -1,19 +1,15 @@
 """`keys`."""
 
-import re
 from typing import Annotated
 
 import typer
 
-from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Role
 from toolbay_cli import options, terminal
 from toolbay_cli.options import Data, Json
 from toolbay_cli.target import open_target
 
 app = options.group("keys", "List, make and revoke API keys.")
-
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 24 * 3600}
 
 
 @app.command("list")
@@ -36,11 +32,15 @@ def list_(data: Data = None, as_json: Json = False) -> None:
             each["readOnly"],
             terminal.moment(each["expiresAt"]) or "never",
             each.get("tools"),
+            each.get("madeBy"),
+            terminal.moment(each.get("lastUsedAt")),
             each["name"],
         )
         for each in keys
     ]
-    terminal.show_table(("Key", "User", "Role", "Read-only", "Expires", "Only tools", "Name"), rows)
+    terminal.show_table(
+        ("Key", "User", "Role", "Read-only", "Expires", "Only tools", "Made by", "Last call or change", "Name"), rows
+    )
 
 
 @app.command()
@@ -65,7 +65,7 @@ def create(
     toolbay keys create agent@example.com --read-only --expires-in 30d
     toolbay keys create ci --tool 'github/get_*' --tool github/create_issue
     """
-    seconds = None if expires_in is None else _read_duration(expires_in)
+    seconds = None if expires_in is None else options.duration(expires_in, "--expires-in")
     with open_target(data) as target:
         key = target.client.create_key(user, role=role, read_only=read_only, expires_in=seconds, name=name, tools=tools)
     if as_json:
@@ -88,9 +88,3 @@ def revoke(key_id: Annotated[str, typer.Argument(help="As `toolbay keys` lists i
     with open_target(data) as target:
         target.client.revoke_key(key_id)
     terminal.note(f"Revoked {key_id}.")
-
-
-def _read_duration(text: str) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,12}) ?([smhd]?)", text.strip())):
-        raise BadRequest("--expires-in takes a whole number with s, m, h or d after it, such as 30d.")
-    return int(found[1]) * _SECONDS[found[2]]

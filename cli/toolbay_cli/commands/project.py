@@ -1,8 +1,7 @@
-"""`project`, `projects`, `activity` and `reset-master-key`."""
+"""`project` and `projects`."""
 
 import os
 import shlex
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,7 @@ import typer
 
 from toolbay.domain.errors import BadRequest
 from toolbay_cli import options, terminal
-from toolbay_cli.options import AsUser, CallsPerMinute, Data, Json, Yes
+from toolbay_cli.options import CallsPerMinute, Data, Json
 from toolbay_cli.target import data_folder, open_target
 
 if TYPE_CHECKING:
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 app = options.group("project", "Show and change the project's settings.")
 projects = typer.Typer(name="projects", help="Make projects.", no_args_is_help=True)
-top = typer.Typer()
 
 
 @app.command()
@@ -107,55 +105,3 @@ def _create_in_folder(data: Path | None, name: str) -> "Token":
         raise BadRequest("No route makes projects, so TOOLBAY_URL cannot be used. Give --stack NAME or --data DIR.")
     with open_folder(data_folder(data), semantic="off") as folder:
         return create_project(folder.gateway.records, name)
-
-
-@top.command()
-def activity(
-    limit: Annotated[int, typer.Option(min=1, help="The most to show.")] = 50,
-    data: Data = None,
-    user: AsUser = None,
-    as_json: Json = False,
-) -> None:
-    """List calls and changes, newest first. A member sees only their own.
-
-    \b
-    toolbay activity --limit 200 --json
-    """
-    with open_target(data, user) as target:
-        entries = list(islice(target.client.activity(), limit))
-    if as_json:
-        terminal.show_json({"activity": entries})
-        return
-    rows = [
-        (
-            terminal.moment(each["at"]),
-            each["user"] + (f" (by {each['actedBy']})" if each["actedBy"] else ""),
-            each["action"],
-            each["outcome"],
-            each["durationMs"],
-            " ".join(filter(None, [each["connectionKey"], each["subject"], each["accountId"]])),
-        )
-        for each in entries
-    ]
-    terminal.show_table(("When", "Who", "Action", "Outcome", "ms", "On"), rows, empty="Nothing has happened yet.")
-
-
-@top.command()
-def reset_master_key(yes: Yes = False, data: Data = None) -> None:
-    """Go on without a data folder's lost master.key. Its credentials are deleted, and all else is kept.
-
-    \b
-    toolbay reset-master-key --data ./data
-    """
-    from toolbay_cli.local import folder
-
-    if data is None and os.environ.get("TOOLBAY_URL", "").strip():
-        raise BadRequest("This works on a data folder, so TOOLBAY_URL cannot be used. Give --data DIR.")
-    path = data_folder(data)
-    options.confirm(f"Delete every credential in {path}? The old key will not bring them back.", yes=yes)
-    lost = folder.reset_master_key(path)
-    terminal.note("The data folder opens again, and will make a new key.")
-    if lost:
-        terminal.note("Give these a new token or sign-in. Import a local command's config file again.")
-    for credential in lost:
-        terminal.say(terminal.cell(credential))

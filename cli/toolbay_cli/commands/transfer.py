@@ -1,4 +1,4 @@
-"""`import` and `export`."""
+"""`import`."""
 
 import json
 import os
@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from toolbay.client import Client
 from toolbay.domain import names
 from toolbay.domain.connectors import Auth
-from toolbay.domain.errors import BadRequest, NotFound
+from toolbay.domain.errors import BadRequest
 from toolbay_cli import options, terminal
 from toolbay_cli.options import Data, DropAccounts, Prompts, Questions, Resources
 from toolbay_cli.target import open_target
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from toolbay_cli.importing import Outcome
 
 app = typer.Typer()
-
-_EXPORTED_SETTINGS = ("providerId", "displayName", "description", "category", "readOnlyTools")
 
 
 @app.command("import")
@@ -181,43 +178,3 @@ def _show_rows(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         first, *others = [part for part in parts if part] or [""]
         lines += [[*cells, first], *([*[""] * len(cells), part] for part in others)]
     terminal.show_table(headings, lines)
-
-
-@app.command()
-def export(
-    file: Annotated[Path | None, typer.Argument(help="Left out, the catalog is printed.")] = None,
-    data: Data = None,
-) -> None:
-    """Write the tools that you can see as a catalog file. It holds no URL, command or credential.
-
-    \b
-    toolbay export catalog.json
-    """
-    with open_target(data) as target:
-        keys = [each["id"] for each in target.client.connectors() if each["connected"]]
-        catalog = {"servers": [_exported(target.client, key) for key in keys]}
-    if file is None:
-        terminal.show_json(catalog)
-        return
-    try:
-        file.write_text(json.dumps(catalog, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise BadRequest(f"Cannot write {file}: {error.strerror}.") from None
-    terminal.note(f"Wrote {terminal.count(len(keys), 'server')} to {file}.")
-
-
-def _exported(client: Client, key: str) -> dict[str, Any]:
-    connector = client.connector(key)
-    settings = {name: value for name, value in connector.items() if name in _EXPORTED_SETTINGS and value}
-    settings |= {} if (groups := connector.get("groups")) is None else {"groups": groups}
-    examples = _examples(client, key)
-    return {"key": key, **settings, **({"examples": examples} if examples else {}), "tools": list(client.snapshot(key))}
-
-
-def _examples(client: Client, key: str) -> dict[str, list[str]]:
-    """An admin's own, and the model's for the other tools."""
-    try:
-        found = client.examples(key)
-    except NotFound:  # a gateway of the first release has no such route
-        return {}
-    return dict(sorted((found["generated"] | found["examples"]).items()))

@@ -12,8 +12,8 @@ from toolbay.domain.errors import BadRequest
 
 # Clients use these names too, so each reader takes them in its client's sense.
 _CLIENTS_OWN = ("url", "auth", "oauth", "transport")
-# Only a command says that a connector is an API or a function, or signs with a role.
-DESTINATION = ("kind", "documentUrl", "functionArn", "convention", "aws")
+# Only a command says that a connector is an API or a function, signs with a role, or is told who calls.
+DESTINATION = ("kind", "documentUrl", "functionArn", "convention", "aws", "forwardIdentity")
 # These restrict nothing, and some clients mean another thing by them. A value that does not fit is only named.
 _DESCRIPTIVE = (
     "displayName",

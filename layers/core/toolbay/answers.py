@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from toolbay.domain.changes import ChangeKind, ReviewStatus
 from toolbay.domain.connectors import Auth, Convention, Grant, Kind, Protocol, Transport
 from toolbay.domain.errors import CallCode, CallStatus
-from toolbay.domain.keys import Role
+from toolbay.domain.keys import KeyKind, Role
 from toolbay.domain.publication import ExampleState, Method
 from toolbay.domain.rules import Effect, Risk
 from toolbay.domain.views import Status
@@ -222,6 +222,7 @@ class ConnectorSettings(TypedDict, total=False):
     questions: bool | None
     resources: bool | None
     prompts: bool | None
+    forwardIdentity: bool | None
     documentUrl: str | None
     functionArn: str | None
     convention: Convention | None
@@ -253,6 +254,7 @@ class ConnectorAnswer(TypedDict):
     questions: bool
     resources: bool
     prompts: bool
+    forwardIdentity: bool
     documentUrl: str | None
     functionArn: str | None
     convention: Convention
@@ -267,8 +269,17 @@ class SnapshotAnswer(TypedDict):
     warnings: list[str]
 
 
+class CredentialHintAnswer(TypedDict):
+    """Where an API's document says that its key goes."""
+
+    place: Literal["header", "query"]
+    name: str
+    scheme: str
+
+
 class Tools(TypedDict):
     tools: list[dict[str, Any]]
+    credentialHint: NotRequired[CredentialHintAnswer]  # only with an API's uploaded tools
     nextCursor: str | None
 
 
@@ -325,6 +336,8 @@ class KeyAnswer(TypedDict):
     name: str
     createdAt: Time
     expiresAt: Time | None
+    madeBy: str | None
+    lastUsedAt: Time | None
 
 
 class CreatedKey(KeyAnswer):
@@ -387,24 +400,80 @@ class Leftovers(TypedDict):
     unattributedKeyCount: int
 
 
+# The activity log and usage.
+
+
+class SettingChangeAnswer(TypedDict):
+    """A secret has neither value."""
+
+    setting: str
+    before: NotRequired[Any]
+    after: NotRequired[Any]
+
+
 class ActivityAnswer(TypedDict):
     id: str
     at: Time
     user: str
     action: str
     keyId: str | None
+    keyKind: KeyKind | None
+    keyName: str | None
+    grantId: str | None
     actedBy: str | None
     connectionKey: str | None
     subject: str | None
     accountId: str | None
+    accountLabel: str | None
+    owner: str | None
     outcome: str
     durationMs: int | None
     callId: str | None
+    traceId: str | None
+    changes: list[SettingChangeAnswer]
 
 
 class Activities(TypedDict):
     activity: list[ActivityAnswer]
     nextCursor: str | None
+
+
+class UsageRow(TypedDict):
+    name: str
+    calls: int
+    errors: int
+    totalMs: int
+    averageMs: int | None
+    maxMs: int
+
+
+class UsageAnswer(TypedDict):
+    rows: list[UsageRow]
+    since: str
+    until: str
+    countedUntil: Time | None
+    nextCursor: str | None
+
+
+# A preview of changes.
+
+
+class ConnectorPreview(TypedDict):
+    currentKind: Kind | None
+    changes: list[SettingChangeAnswer]
+    dropsAccounts: bool
+
+
+class Problem(TypedDict):
+    place: list[str]
+    message: str
+
+
+class PreviewAnswer(TypedDict):
+    project: list[SettingChangeAnswer]
+    connectors: dict[str, ConnectorPreview]
+    rules: list[SettingChangeAnswer]
+    problems: list[Problem]
 
 
 # Rules.

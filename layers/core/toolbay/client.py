@@ -20,8 +20,10 @@ from toolbay.answers import (
     Change,
     ConnectorAnswer,
     ConnectorHit,
+    ConnectorPreview,
     ConnectorSettings,
     CreatedKey,
+    CredentialHintAnswer,
     ExampleProgressAnswer,
     Examples,
     Failed,
@@ -30,17 +32,23 @@ from toolbay.answers import (
     LinkAnswer,
     ListedConnector,
     OAuthAnswer,
+    PreviewAnswer,
+    Problem,
     ProjectAnswer,
     QuestionAnswer,
     RuleAnswer,
     RulesAnswer,
     SearchAnswer,
+    SettingChangeAnswer,
     SharedAccount,
     SnapshotAnswer,
     Succeeded,
     Suggestion,
     SyncAnswer,
     ToolHit,
+    Tools,
+    UsageAnswer,
+    UsageRow,
     UserAnswer,
     Withheld,
 )
@@ -61,8 +69,10 @@ __all__ = [
     "Client",
     "ConnectorAnswer",
     "ConnectorHit",
+    "ConnectorPreview",
     "ConnectorSettings",
     "CreatedKey",
+    "CredentialHintAnswer",
     "ExampleProgressAnswer",
     "Examples",
     "Failed",
@@ -71,6 +81,8 @@ __all__ = [
     "LinkAnswer",
     "ListedConnector",
     "OAuthAnswer",
+    "PreviewAnswer",
+    "Problem",
     "ProjectAnswer",
     "Protocol",
     "QuestionAnswer",
@@ -78,13 +90,17 @@ __all__ = [
     "RuleAnswer",
     "RulesAnswer",
     "SearchAnswer",
+    "SettingChangeAnswer",
     "SharedAccount",
     "SnapshotAnswer",
     "Succeeded",
     "Suggestion",
     "SyncAnswer",
     "ToolHit",
+    "Tools",
     "Transport",
+    "UsageAnswer",
+    "UsageRow",
     "UserAnswer",
     "Withheld",
 ]
@@ -239,8 +255,20 @@ class Client:
         """The full definitions of the connector's tools that the caller sees."""
         return self._pages(f"{_path(key)}/snapshot", "tools")
 
-    def put_snapshot(self, key: str, tools: Sequence[object]) -> SnapshotAnswer:
-        return cast("SnapshotAnswer", self._ask("PUT", f"{_path(key)}/snapshot", {"tools": tools}))
+    def uploaded_tools(self, key: str) -> Tools:
+        """All that were uploaded to the connector, on or off, in a form that `put_snapshot` takes."""
+        path = f"{_path(key)}/snapshot"
+        found: Tools = self._ask("GET", path, query={"uploaded": True})
+        if found["nextCursor"]:
+            found["tools"] += self._pages(path, "tools", uploaded=True, cursor=found["nextCursor"])
+        found["nextCursor"] = None
+        return found
+
+    def put_snapshot(
+        self, key: str, tools: Sequence[object], *, credential_hint: CredentialHintAnswer | None = None
+    ) -> SnapshotAnswer:
+        body = _given(tools=tools, credentialHint=credential_hint)
+        return cast("SnapshotAnswer", self._ask("PUT", f"{_path(key)}/snapshot", body))
 
     def put_document(self, key: str, document: Mapping[str, Any]) -> SnapshotAnswer:
         """Give a connector of kind `openapi` its OpenAPI or Swagger document."""
@@ -343,9 +371,32 @@ class Client:
         """What a user set up for others, which `delete_user` does not end. The user may be deleted already."""
         return cast("Leftovers", self._ask("GET", "/v1/leftovers", query={"user": user}))
 
-    def activity(self) -> Iterator[ActivityAnswer]:
-        """Newest first. A page is fetched only when it is reached."""
-        return self._pages("/v1/activity", "activity")
+    def activity(
+        self,
+        *,
+        user: str | None = None,
+        connection_key: str | None = None,
+        tool_name: str | None = None,
+        action: str | None = None,
+        outcome: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> Iterator[ActivityAnswer]:
+        """Newest first. A page is fetched only when it is reached. `since` and `until` are ISO dates or times."""
+        wanted = {"user": user, "connectionKey": connection_key, "toolName": tool_name, "action": action}
+        return self._pages("/v1/activity", "activity", **wanted, outcome=outcome, since=since, until=until)
+
+    def usage(
+        self, by: Literal["user", "connector", "tool", "day"], *, since: str | None = None, until: str | None = None
+    ) -> UsageAnswer:
+        """All the rows, in order of name. `since` and `until` are UTC dates, and by default span the last 30 days."""
+        query = {"by": by, "since": since, "until": until, "limit": 1000}
+        report: UsageAnswer = self._ask("GET", "/v1/usage", query=query)
+        if report["nextCursor"]:
+            query |= {"since": report["since"], "until": report["until"], "cursor": report["nextCursor"]}
+            report["rows"] += self._pages("/v1/usage", "rows", **query)
+        report["nextCursor"] = None
+        return report
 
     def project(self) -> ProjectAnswer:
         return cast("ProjectAnswer", self._ask("GET", "/v1/project"))
@@ -366,6 +417,17 @@ class Client:
         numbers = _given(resultCharacters=result_characters, callsPerMinute=calls_per_minute)
         body |= {field: None if value == "default" else value for field, value in numbers.items()}
         return cast("ProjectAnswer", self._ask("PATCH", "/v1/project", body))
+
+    def preview(
+        self,
+        *,
+        project: Mapping[str, Any] | None = None,
+        connectors: Mapping[str, ConnectorSettings | None] | None = None,
+        rules: Sequence[RuleAnswer] | None = None,
+    ) -> PreviewAnswer:
+        """What these would change, and what would be refused. Up to 100 connectors, where None deletes one."""
+        body = _given(project=project, connectors=connectors, rules=rules)
+        return cast("PreviewAnswer", self._ask("POST", "/v1/project/preview", body))
 
     def rules(self) -> RulesAnswer:
         return cast("RulesAnswer", self._ask("GET", "/v1/project/rules"))

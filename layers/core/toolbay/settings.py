@@ -34,6 +34,7 @@ class Settings(BaseModel, frozen=True):
     semantic: Literal["on", "off"] | None = None
     model: str | None = None
     cache_mib: int = Field(256, gt=0)
+    audit_log: Literal["on", "off"] = "off"
     trace: bool = False  # needs the X-Ray SDK, which only the Lambda layer has
 
     llm_model: str | None = None  # lets projects have examples written

@@ -2,7 +2,7 @@
 
 import random
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from toolbay.storage.embedded.database import Database
     from toolbay.storage.embedded.master_key import MasterKey
     from toolbay.upstream.upstreams import Upstreams
+
+DATABASE_FILE = "toolbay.sqlite"
 
 _KEY_FILE = "master.key"
 
@@ -51,6 +53,10 @@ def _gateway_of_environment() -> Gateway:
 
 
 def make_gateway(settings: Settings, backend: Backend) -> Gateway:
+    if settings.audit_log == "on":
+        from toolbay.storage.audit_lines import TableWithAuditLines
+
+        backend = replace(backend, table=TableWithAuditLines(backend.table))
     return Gateway(settings, backend, partial(_upstreams, settings), _model(settings, backend.blobs))
 
 
@@ -104,7 +110,7 @@ def open_database(folder: Path) -> "Database":
     from toolbay.storage.embedded.database import Database
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return Database(folder / "toolbay.sqlite")
+    return Database(folder / DATABASE_FILE)
 
 
 def embedded_backend(folder: Path, database: "Database") -> Backend:

@@ -101,6 +101,7 @@ def tour(page, url, admin):
     calls = {each["status"]: f"/calls/{each['callId']}" for each in admin.get("/v1/calls").ok()["calls"]}
     yield from visit(inbox="/calls", approval=calls["awaiting_approval"], question=calls["needs_input"])
     yield from visit(leftovers="/users/leftovers?user=admin")
+    yield from visit(filtered="/activity?connectionKey=crm", usage="/usage")
     yield from visit(activity="/activity", users="/users", project="/project", clients="/clients", keys="/keys")
     yield from press("new_key", "Make key")
     page.goto(f"{url}/dashboard/tools/crm_search_deals")

@@ -11,15 +11,6 @@ def test_deleting_a_user_ends_their_session_keys_and_accounts(admin, boss, crm):
     assert "Nobody has connected" in boss.get("/dashboard/connectors/crm/accounts").text
 
 
-def test_an_admin_reads_everyones_activity_and_a_member_their_own(boss, ada, crm):
-    ada.add_account("crm", "hers")
-    ada.call("crm/search_deals", {"query": "confidential"})
-    everyones, hers = (each.get("/dashboard/activity").text for each in (boss, Visitor.of(ada)))
-    assert ["Called search_deals" in each for each in (everyones, hers)] == [True, True]
-    assert ["Added the connector" in each for each in (everyones, hers)] == [True, False]
-    assert "confidential" not in everyones
-
-
 def test_the_projects_settings_are_saved_whole_or_not_at_all(admin, boss):
     before = admin.get("/v1/project").ok()
     shown = boss.on("/dashboard/project").press("Save", name="Acme", public="on", catalog=None, origins="a.test")

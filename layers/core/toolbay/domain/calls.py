@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from toolbay.domain.cancellation import Cancellation
 from toolbay.domain.tools import JsonObject
+from toolbay.domain.traces import Trace
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,7 @@ class Call:
     only_reads: bool = False
     account_is_an_argument: bool = False  # as when a tool is called by its own MCP name
     cancellation: Cancellation | None = None
+    trace: Trace | None = None
     began: float = field(default_factory=time.monotonic)
 
     @property

@@ -117,6 +117,9 @@ class Configuration:
     questions: bool = field(default=False, metadata=KEPT | {"description": "Let its server ask the caller for input."})
     resources: bool = field(default=False, metadata=KEPT | {"description": "Carry its server's resources."})
     prompts: bool = field(default=False, metadata=KEPT | {"description": "Carry its server's prompts."})
+    forward_identity: bool = field(
+        default=False, metadata=KEPT | {"description": "Tell its server each caller's user and groups, in headers."}
+    )
     document_url: str | None = field(
         default=None, metadata=KEPT | {"description": "Where an API's OpenAPI document is read, at each refresh."}
     )
@@ -151,7 +154,7 @@ class Connector(Configuration):
     @property
     def has_restrictions(self) -> bool:
         """Whether the first release would show it to the wrong people, or send its credentials to the wrong place."""
-        is_restricted = self.groups is not None or self.calls_per_minute is not None
+        is_restricted = self.groups is not None or self.calls_per_minute is not None or self.forward_identity
         has_endpoints = self.uses_client_credentials or bool(self.oauth and self.oauth.token_url)
         return is_restricted or has_endpoints or self.given_kind is not None or self.auth == "aws"
 

@@ -1,7 +1,8 @@
 """The headers and query parameters that an account sends. They are secret, so no message repeats any part of them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote
 
 from toolbay.domain import limits
 from toolbay.domain.errors import BadRequest
@@ -19,7 +20,17 @@ IN_QUERY = "?"  # begins the name of a query parameter among an account's secret
 
 
 def is_sendable_name(name: str) -> bool:
-    return bool(_NAME.fullmatch(name)) and not _TRANSPORTS_OWN.fullmatch(name)
+    return bool(_NAME.fullmatch(name)) and not (_TRANSPORTS_OWN.fullmatch(name) or names_the_caller(name))
+
+
+def names_the_caller(name: str) -> bool:
+    """CGI and its heirs give a server `_`, `-` and sometimes any other sign as one and the same."""
+    return re.sub("[^a-z0-9]", "-", name.lower()) in ("toolbay-caller", "toolbay-caller-groups")
+
+
+def caller_headers(user: str, groups: Iterable[str]) -> dict[str, str]:
+    encoded = (quote(group, safe="") for group in sorted(groups))
+    return {"Toolbay-Caller": quote(user, safe=""), "Toolbay-Caller-Groups": ",".join(encoded)}
 
 
 def clean_credential(headers: Mapping[str, str], query: Mapping[str, str]) -> dict[str, str]:
@@ -47,7 +58,7 @@ def _clean_headers(given: Mapping[str, str]) -> dict[str, str]:
     for position, (name, value) in enumerate(headers.items(), start=1):
         if not _NAME.fullmatch(name):
             raise BadRequest(f"headers: the name of header {position} is not valid. It holds no space or colon.")
-        if _TRANSPORTS_OWN.fullmatch(name):
+        if not is_sendable_name(name):
             raise BadRequest(f"headers: {name} is set by the gateway itself. Leave it out.")
         if not _VALUE.fullmatch(value):
             raise BadRequest(f"headers: the value of header {position} must be one line of ASCII text, and not empty.")

@@ -38,6 +38,15 @@ class SweepProject:
 
 
 @dataclass(frozen=True, slots=True)
+class CountUsage:
+    """Each sweep counts too. This is for when there is more than one run's worth."""
+
+    queue: ClassVar[QueueName] = "refresh"
+    project_id: str
+    job: Literal["count_usage"] = "count_usage"
+
+
+@dataclass(frozen=True, slots=True)
 class RevokeGrant:
     queue: ClassVar[QueueName] = "refresh"
     project_id: str
@@ -88,6 +97,6 @@ class AdvanceCall:
     job: Literal["advance_call"] = "advance_call"
 
 
-RefreshJob = RefreshAccount | RefreshConnector | SweepProject | RevokeGrant
+RefreshJob = RefreshAccount | RefreshConnector | SweepProject | CountUsage | RevokeGrant
 BuildJob = BuildIndex | RepairIndex | EmbedTools
 Job = RefreshJob | BuildJob | GenerateExamples | AdvanceCall

@@ -1,4 +1,4 @@
-"""A project, its people, and what they did."""
+"""A project and its people."""
 
 from dataclasses import dataclass
 
@@ -29,21 +29,3 @@ class Project:
 @dataclass(frozen=True, slots=True)
 class User:
     name: str
-
-
-@dataclass(frozen=True, slots=True)
-class Activity:
-    """One call or change. It never holds arguments, results or secrets."""
-
-    id: str
-    at: float
-    user: str
-    action: str
-    key_id: str | None = None
-    acted_by: str | None = None
-    connection_key: str | None = None
-    subject: str | None = None  # the tool, key or user that was acted on
-    account_id: str | None = None
-    outcome: str = "ok"
-    duration_ms: int | None = None
-    call_id: str | None = None  # of a stored call

@@ -1,7 +1,7 @@
 """A project's rules, and the one function that decides by them, for views and calls alike."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal, NamedTuple
 
 from toolbay.domain.access import Access
@@ -29,6 +29,9 @@ class Rule:
     def holds(self) -> bool:
         """Whether its calls wait for a person."""
         return self.effect in ("confirm", "approve")
+
+    def given_fields(self) -> JsonObject:
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 class NumberedRule(NamedTuple):

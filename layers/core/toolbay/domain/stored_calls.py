@@ -14,7 +14,8 @@ from typing import Literal, Self
 from toolbay.domain import names
 from toolbay.domain.approvals import Approval, Decision
 from toolbay.domain.errors import CallCode, CallError, CallStatus, Ending
-from toolbay.domain.keys import Caller
+from toolbay.domain.keys import Caller, KeyKind
+from toolbay.domain.traces import Trace
 
 ID_PREFIX = "call_"
 PEOPLE_SECONDS = 24 * 3600  # for the approval and all the answers together
@@ -78,6 +79,11 @@ class StoredCall:
     arguments: Sealed | None
     fingerprint: str  # a few bits of the arguments' hash: too few to tell of them, and enough to rule most others out
     secret: str  # signs the `requestState` of MCP clients
+    trace: Trace | None = None
+    # Only for its entry in the activity log.
+    key_kind: KeyKind | None = None
+    key_name: str | None = None
+    account_owner: str | None = None
 
     state: Literal["queued", CallStatus] = "queued"
     since: float = 0  # when it entered that state, or its worker last renewed its lease
@@ -172,6 +178,11 @@ class StoredCall:
 
     def lost(self) -> Self:
         return self._stopped("lost", "LOST", f"The worker that had {self.name} stopped before it had the result.")
+
+    def restored(self) -> Self:
+        """It may have gone on after the backup was made, so it must not start again."""
+        words = f"{self.name} was unfinished in the backup that this gateway was restored from. {MAY_HAVE_RUN}"
+        return self._ended("lost", "LOST", Failure("LOST", words))
 
     def _stopped(self, ending: Ending, code: CallCode, what: str) -> Self:
         return self._ended(ending, code, Failure(code, f"{what} {MAY_HAVE_RUN if self.started_at else _NOT_RUN}"))

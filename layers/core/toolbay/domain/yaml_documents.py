@@ -1,4 +1,4 @@
-"""Reads YAML as the JSON data that its author meant."""
+"""Reads YAML as the JSON data that its author meant, and writes it."""
 
 import re
 from functools import cache
@@ -48,7 +48,12 @@ class _Loader(Composer, yaml.CSafeLoader):
         return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
+        """A key is text as it was written, even one that reads as `true` or `1.10`."""
+        self.flatten_mapping(node)
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="a key must be text", problem_mark=key.start_mark)
+        return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
     def construct_document(self, node: yaml.Node) -> Any:
         if _repeated_values(node) > _MOST_REPEATED_VALUES:
@@ -70,10 +75,32 @@ class _UniqueKeysLoader(_Loader):
         return node
 
 
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)  # a list's dashes stand in from its key
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        needs_quotes = not text.isprintable() or re.fullmatch(_SCALARS["float"], text)
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if needs_quotes else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
 def parse_yaml(text: str, path: object, *, unique_keys: bool = False) -> Any:
     """`path` names the text in an error."""
+    return parse_yaml_with_nodes(text, path, unique_keys=unique_keys)[0]
+
+
+def parse_yaml_with_nodes(text: str, path: object, *, unique_keys: bool = False) -> tuple[Any, yaml.Node | None]:
+    """The data, and the tree that has each value's place and spelling."""
     try:
-        return yaml.load(text, _UniqueKeysLoader if unique_keys else _Loader)
+        loader = (_UniqueKeysLoader if unique_keys else _Loader)(text)
+        root = loader.get_single_node()
+        return root and loader.construct_document(root), root
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"{path}, line {mark.line + 1}, column {mark.column + 1}" if mark else path
@@ -84,6 +111,11 @@ def parse_yaml(text: str, path: object, *, unique_keys: bool = False) -> Any:
         raise BadRequest(f"{place}: not valid YAML: {problem}.") from None
     except (yaml.YAMLError, RecursionError, ValueError, KeyError):
         raise BadRequest(f"{path} holds a control character, or a value that is too deep or odd to read.") from None
+
+
+def as_yaml(value: object) -> str:
+    """Text that this module and any YAML 1.1 reader give back as the same data."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
 
 
 def _repeated_values(root: yaml.Node) -> int:

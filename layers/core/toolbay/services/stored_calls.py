@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from toolbay.domain import limits
+from toolbay.domain.activity import CALL, Activity
 from toolbay.domain.errors import NotFound
 from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import AdvanceCall
 from toolbay.domain.keys import user_tag
-from toolbay.domain.projects import Activity
 from toolbay.domain.questions import Exchange
 from toolbay.domain.stored_calls import Sealed, StoredCall
 from toolbay.services import activity, jobs
@@ -121,12 +121,18 @@ def _entry(call: StoredCall, now: float) -> Activity:
         id=new_id(),
         at=now,
         user=call.maker.user,
-        action="tool.call",
+        action=CALL,
         key_id=call.maker.key_id,
+        key_kind=call.key_kind,
+        key_name=call.key_name,
+        grant_id=call.maker.parents[0] if call.key_kind == "access" else None,
         acted_by=call.maker.acted_by,
         connection_key=call.connection_key,
         subject=call.tool_name,
         account_id=call.account_id,
+        account_label=call.account_label,
+        owner=call.account_owner,
+        trace_id=call.trace.id if call.trace else None,
         outcome=call.outcome,
         duration_ms=None if call.started_at is None else max(0, round(1000 * (now - call.started_at))),
         call_id=call.id,

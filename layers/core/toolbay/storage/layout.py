@@ -7,7 +7,7 @@ from toolbay.domain.changes import Transition
 from toolbay.domain.connectors import Connector, RetiredGeneration
 from toolbay.domain.groups import Membership
 from toolbay.domain.keys import Key, user_tag
-from toolbay.domain.projects import Activity, Project, User
+from toolbay.domain.projects import Project, User
 from toolbay.domain.publication import BuildRequest, Collection, Embedding, Publication
 from toolbay.domain.upstream_grants import Revocation, SignIn
 from toolbay.storage.ports import Address
@@ -108,9 +108,6 @@ class Layout:
 
     def keys(self, user: str | None = None) -> Shelf[Key]:
         return Shelf(Key, f"{self.project_id}#keys", "" if user is None else user_tag(user))
-
-    def activity(self, user: str | None = None) -> Shelf[Activity]:
-        return Shelf(Activity, f"{self.project_id}#activity#{'all' if user is None else user_tag(user)}")
 
     # The pipeline.
 

@@ -135,7 +135,13 @@ class Records:
         return [stored.value for stored in self.scan(shelf)]
 
     def stream(
-        self, shelf: Shelf[T], *, after: str | None = None, first_page: int = _PAGE_ITEMS, backward: bool = False
+        self,
+        shelf: Shelf[T],
+        *,
+        after: str | None = None,
+        first_page: int = _PAGE_ITEMS,
+        longest_page: int = _PAGE_ITEMS,
+        backward: bool = False,
     ) -> Iterator[Stored[T]]:
         """For a shelf that may be large. Each page is read when it is reached."""
         limit = first_page
@@ -143,7 +149,7 @@ class Records:
             yield from (found := self.scan(shelf, after=after, limit=limit, backward=backward))
             if len(found) < limit:
                 return
-            after, limit = shelf.name_of(found[-1]), min(4 * limit, _PAGE_ITEMS)
+            after, limit = shelf.name_of(found[-1]), min(4 * limit, longest_page)
 
     def delete_all(self, found: Sequence[Stored[Any]]) -> None:
         """Not atomic, and whether or not they have changed."""

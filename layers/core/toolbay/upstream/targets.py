@@ -7,10 +7,11 @@ from typing import Protocol
 
 from toolbay.domain.accounts import Dialect
 from toolbay.domain.connectors import Connector, CredentialHint
-from toolbay.domain.headers import IN_QUERY
+from toolbay.domain.headers import IN_QUERY, names_the_caller
 from toolbay.domain.questions import Exchange
 from toolbay.domain.resources import Listed
 from toolbay.domain.tools import JsonObject
+from toolbay.domain.traces import Trace
 
 
 class SessionStore(Protocol):
@@ -42,7 +43,7 @@ class GrantStore(Protocol):
 class Target:
     """One server, as one account reaches it."""
 
-    identity: str  # "project/generation/account": two targets share a connection only if they share this
+    identity: str  # "project/generation/account", and then perhaps "/user": those that share it share a connection
     connector: Connector = field(repr=False)  # its URL or arguments may hold a key
     secrets: Mapping[str, str] = field(repr=False)  # headers and query parameters, or the environment of a stdio server
     dialect: Dialect | None = None
@@ -51,6 +52,7 @@ class Target:
     # Run on a thread of its own when the server says so, for as long as the connection lasts.
     on_tools_changed: Callable[[], None] | None = field(default=None, repr=False, compare=False)
     lists_in_session: bool = False  # ask the session of the account's calls for its tools, and not a new one
+    caller_headers: Mapping[str, str] = field(default_factory=dict)  # for a connector that forwards identity
 
     @property
     def project_id(self) -> str:
@@ -58,7 +60,9 @@ class Target:
 
     @property
     def headers(self) -> dict[str, str]:
-        return {name: value for name, value in self.secrets.items() if not name.startswith(IN_QUERY)}
+        """An account of the first release may hold any name, and must not pose as a caller."""
+        own = {name: value for name, value in self.secrets.items() if not name.startswith(IN_QUERY)}
+        return {name: value for name, value in own.items() if not names_the_caller(name)} | dict(self.caller_headers)
 
     @property
     def query(self) -> dict[str, str]:
@@ -76,10 +80,15 @@ class Listener(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Dialogue:
-    """What a stored call adds to its request."""
+    """What a call has besides its arguments. Only a stored call has the first two."""
 
     listener: Listener | None = None
     answered: Exchange | None = None  # with which the server's last answer asked to be called again
+    trace: Trace | None = None
+
+    @property
+    def trace_fields(self) -> dict[str, str]:
+        return self.trace.fields if self.trace else {}
 
 
 @dataclass(frozen=True, slots=True)

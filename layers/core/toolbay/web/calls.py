@@ -16,6 +16,7 @@ from toolbay.domain.errors import CallError
 from toolbay.domain.results import as_outcome
 from toolbay.domain.stored_calls import StoredCall
 from toolbay.domain.tools import JsonObject
+from toolbay.domain.traces import Trace
 from toolbay.services import stored_calls
 from toolbay.services.calls import large_results
 from toolbay.services.calls.run import CallAnswer, Deferred, call_tool
@@ -42,7 +43,8 @@ def run_call(request: Request, call: Call) -> CallAnswer:
 
 def run_uncut(request: Request, call: Call) -> CallAnswer:
     """Raises `Pending` for a call that has not ended when the request must."""
-    gateway, caller, call = request.gateway, request.caller, replace(call, cancellation=Cancellation.current())
+    gateway, caller = request.gateway, request.caller
+    call = replace(call, cancellation=Cancellation.current(), trace=trace_of(request))
     if request.resumes:
         outcome: CallAnswer | Deferred = Deferred(audience.find_call(gateway, caller, request.resumes), is_repeat=True)
     else:
@@ -53,6 +55,12 @@ def run_uncut(request: Request, call: Call) -> CallAnswer:
     if call.is_cancelled and not outcome.is_repeat:  # nobody has been told its id
         stored = stored_calls.update(gateway, caller.project_id, stored.id, stored_calls.cancelling)
     return pick_up(request, stored)
+
+
+def trace_of(request: Request) -> Trace | None:
+    """MCP's `_meta` comes first, as a header may only be that of a proxy on the way."""
+    in_meta = Trace.parse(request.meta.get("traceparent"), request.meta.get("tracestate"))
+    return in_meta or Trace.parse(request.header("traceparent"), request.header("tracestate"))
 
 
 def pick_up(request: Request, call: StoredCall) -> CallAnswer:

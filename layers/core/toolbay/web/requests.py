@@ -5,8 +5,9 @@ import io
 import json
 import zlib
 from base64 import b64decode
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
 from uuid import UUID
@@ -83,6 +84,7 @@ class Visit:
 class Request(Visit):
     caller: Caller
     resumes: str | None = None  # the stored call that an MCP client has come back to, in place of making it again
+    meta: Mapping[str, Any] = field(default_factory=dict)  # an MCP request's `_meta`
 
 
 def json_object(text: str | bytes, what: str, **options: Any) -> dict[str, Any]:

@@ -8,13 +8,14 @@ from pydantic import Field
 from toolbay.answers import Calls, CallSummary, Failed, Succeeded, Withheld
 from toolbay.domain import limits
 from toolbay.domain.stored_calls import StoredCall
+from toolbay.domain.times import iso
 from toolbay.domain.tools import JsonObject
 from toolbay.services.calls.large_results import fit_response
 from toolbay.services.waiting import audience, follow, responses
 from toolbay.web.api import Api
 from toolbay.web.calls import as_answer, pick_up
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, Paging, Query, iso
+from toolbay.web.wire import Body, Paging, Query
 
 api = Api()
 

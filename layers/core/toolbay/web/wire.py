@@ -1,6 +1,5 @@
 """What the wire models share."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -76,11 +75,3 @@ def _describe(model: type[BaseModel], fault: ErrorDetails) -> str:
         known = ", ".join(field.alias or name for name, field in model.model_fields.items())
         return f"{path} is not a field here. The fields: {known or 'none'}."
     return f"{path or 'The body'}: {fault['msg']}."
-
-
-def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
-
-
-def iso_or_none(moment: float | None) -> str | None:
-    return None if moment is None else iso(moment)

@@ -1,8 +1,10 @@
 """How a tool's arguments become an HTTP request. It is stored in the tool, so a call needs no document."""
 
 import re
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired
 from urllib.parse import unquote
+
+from typing_extensions import TypedDict
 
 Place = Literal["path", "query", "header", "cookie"]
 

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
-from toolbay.domain import limits
+from toolbay.domain import limits, setting_changes
 from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.domain.ids import json_digest
 from toolbay.domain.jobs import RepairIndex
@@ -25,17 +24,13 @@ def get_rules(gateway: Gateway, caller: Caller) -> tuple[Rule, ...]:
 
 
 def version_of(rules: Sequence[Rule]) -> str:
-    return json_digest(list(map(given_fields, rules)))[:16]
-
-
-def given_fields(rule: Rule) -> dict[str, Any]:
-    return {name: value for name, value in asdict(rule).items() if value is not None}
+    return json_digest(list(map(Rule.given_fields, rules)))[:16]
 
 
 def put_rules(gateway: Gateway, caller: Caller, rules: Sequence[Rule], seen_version: str | None = None) -> None:
     """Replace all the rules, or none. With `seen_version`, only if they are still the ones that the admin saw."""
     caller.must_be_manager()
-    _check(rules)
+    check_rules(rules)
     _save(gateway, caller, tuple(rules), seen_version)
     if any(rule.risk for rule in rules):  # an index of the first release does not say which tools delete
         jobs.follow_up(gateway, RepairIndex(caller.project_id))
@@ -48,10 +43,11 @@ def _save(gateway: Gateway, caller: Caller, rules: tuple[Rule, ...], seen_versio
         return
     if seen_version not in (None, current):
         raise Conflict("Someone has changed the rules since you read them, so nothing was saved. Read them again.")
-    gateway.records.commit(stored.replace(replace(stored.value, rules=rules)), *activity.entry(caller, "rules.update"))
+    logged = activity.entry(caller, "rules.update", changes=setting_changes.of_rules(stored.value.rules, rules))
+    gateway.records.commit(stored.replace(replace(stored.value, rules=rules)), *logged)
 
 
-def _check(rules: Sequence[Rule]) -> None:
+def check_rules(rules: Sequence[Rule]) -> None:
     from toolbay.domain.schemas.rule_schemas import check_schema  # only this route of its function needs jsonschema
 
     if len(rules) > limits.RULES_PER_PROJECT:
@@ -64,7 +60,7 @@ def _check(rules: Sequence[Rule]) -> None:
         if rule.arguments and is_deeper_than(rule.arguments, _SCHEMA_DEPTH):
             raise BadRequest(f"{place} is nested more than {_SCHEMA_DEPTH} deep.")
         try:
-            size += len(json.dumps(given_fields(rule), ensure_ascii=False, allow_nan=False).encode())
+            size += len(json.dumps(rule.given_fields(), ensure_ascii=False, allow_nan=False).encode())
         except ValueError:
             raise BadRequest(f"{place} holds a number or a character that JSON cannot carry.") from None
         if size > limits.RULES_BYTES:

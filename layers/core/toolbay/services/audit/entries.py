@@ -2,47 +2,65 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import takewhile
 
-from toolbay.domain import names
+from toolbay.domain.activity import Activity, ActivityFilter
 from toolbay.domain.ids import first_id_at
 from toolbay.domain.keys import Caller
 from toolbay.domain.patterns import Patterns
-from toolbay.domain.projects import Activity
+from toolbay.services.audit import counting
 from toolbay.services.catalog.view_inputs import inputs_of
 from toolbay.services.gateway import Gateway
-from toolbay.storage.layout import Layout
+from toolbay.storage.audit_layout import AuditLayout
 from toolbay.storage.records import Page, Shelf
 
-_CLOCK_SLACK_SECONDS = 24 * 3600
 _MOST_READ = 2_000  # for one page, which may so be short or empty and still have a cursor
 
+_CLOCK_SLACK_SECONDS = 24 * 3600
+_ID_SLACK_SECONDS = 1  # an entry's id is made a moment before its time is taken
 
-def list_activity(gateway: Gateway, caller: Caller, cursor: str | None, limit: int) -> Page[Activity]:
-    shelf = Layout(caller.project_id).activity(None if caller.is_admin else caller.user)
+
+def list_activity(
+    gateway: Gateway, caller: Caller, wanted: ActivityFilter, cursor: str | None, limit: int
+) -> Page[Activity]:
+    if not caller.is_admin and wanted.user not in (None, caller.user):
+        return Page([], None)
+    wanted = wanted if caller.is_admin else replace(wanted, user=caller.user)
     is_shown = _shown_to(gateway, caller)
     found: list[Activity] = []
-    for read, entry in enumerate(_newest_first(gateway, shelf, cursor, limit + 1), start=1):
-        if is_shown(entry):
+    for read, entry in enumerate(_candidates(gateway, caller.project_id, wanted, cursor, limit + 1), start=1):
+        if wanted.fits(entry) and is_shown(entry):
             if len(found) == limit:
                 return Page(found, found[-1].id)
-            found.append(entry)
+            found.append(_for_reader(caller, entry))
         if read == _MOST_READ:
             return Page(found, entry.id)
     return Page(found, None)
 
 
-def _newest_first(gateway: Gateway, shelf: Shelf[Activity], cursor: str | None, at_first: int) -> Iterator[Activity]:
-    """Entries that a wrong clock dated in the future come last, or they would bury today's."""
-    future = first_id_at(time.time() + _CLOCK_SLACK_SECONDS)
+def _candidates(
+    gateway: Gateway, project_id: str, wanted: ActivityFilter, cursor: str | None, at_first: int
+) -> Iterator[Activity]:
+    """Newest first. Entries that a wrong clock dated in the future come last, or they would bury today's."""
+    layout, future = AuditLayout(project_id), first_id_at(time.time() + _CLOCK_SLACK_SECONDS)
+    first = first_id_at(max(0, (wanted.since or 0) - _ID_SLACK_SECONDS))
+    end = None if wanted.until is None else first_id_at(max(0, wanted.until) + _ID_SLACK_SECONDS)
 
-    def before(start: str | None) -> Iterator[Activity]:
-        return (each.value for each in gateway.records.stream(shelf, after=start, first_page=at_first, backward=True))
+    def between(shelf: Shelf[Activity], low: str, *highs: str | None) -> Iterator[Activity]:
+        """The entries whose ids are above `low`, and below all of `highs`."""
+        low, high = max(low, first), min(filter(None, (*highs, end)), default=None)
+        if high is None or low < high:
+            stream = gateway.records.stream(shelf, after=high, first_page=at_first, backward=True)
+            yield from takewhile(lambda entry: entry.id > low, (each.value for each in stream))
 
-    is_past_done = cursor is not None and cursor > future
+    log, is_past_done = layout.activity(wanted.user), cursor is not None and cursor > future
     if not is_past_done:
-        yield from before(cursor or future)
-    yield from takewhile(lambda each: each.id > future, before(cursor if is_past_done else None))
+        copied = counting.counted_through(gateway, layout) if wanted.leaves_out_calls else ""
+        yield from between(log, copied, cursor, future)
+        if copied:
+            yield from between(layout.changes, "", cursor, f"{copied}0")  # the next name after that id
+    yield from between(log, future, cursor if is_past_done else None)
 
 
 def _shown_to(gateway: Gateway, caller: Caller) -> Callable[[Activity], bool]:
@@ -53,11 +71,17 @@ def _shown_to(gateway: Gateway, caller: Caller) -> Callable[[Activity], bool]:
     hidden = {key for key, each in inputs_of(gateway, caller)[0].connectors.items() if not access.may_see(each)}
 
     def is_shown(entry: Activity) -> bool:
-        if entry.connection_key in hidden:
+        # If a guess vanished, its maker would learn that the connector exists.
+        if entry.connection_key in hidden and not entry.is_guess:
             return False
         if patterns is None or (caller.key and entry.key_id == caller.key.id):
             return True
-        name = entry.connection_key and names.copy_paste_name(entry.connection_key, entry.subject or "")
-        return entry.action.startswith(("tool.call", "call.")) and name is not None and patterns.match(name)
+        return entry.action.startswith(("tool.call", "call.")) and patterns.match(entry.tool or "")
 
     return is_shown
+
+
+def _for_reader(caller: Caller, entry: Activity) -> Activity:
+    """A member's log may hold what they did with an admin's key, and settings are for admins to read."""
+    is_their_own = entry.action.startswith(("account.", "key.", "client.")) and entry.owner == caller.user
+    return entry if caller.is_admin or is_their_own else replace(entry, changes=())

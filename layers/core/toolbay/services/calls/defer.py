@@ -15,6 +15,7 @@ from toolbay.domain.questions import Exchange
 from toolbay.domain.site import Site
 from toolbay.domain.stored_calls import ID_PREFIX, Maker, StoredCall
 from toolbay.domain.tools import JsonObject
+from toolbay.domain.traces import Trace
 from toolbay.services import activity, stored_calls
 from toolbay.services.calls.check import CheckedCall
 from toolbay.services.gateway import Gateway
@@ -37,7 +38,9 @@ def find_repeated(gateway: Gateway, caller: Caller, call: CheckedCall) -> Stored
     return None
 
 
-def store(gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, asked: Exchange | None = None) -> StoredCall:
+def store(
+    gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, asked: Exchange | None, trace: Trace | None
+) -> StoredCall:
     """`asked` is what its server has answered already. If an equal call got there first, that one is returned."""
     project_id, call_id, now = caller.project_id, new_id(ID_PREFIX), time.time()
     made = StoredCall(
@@ -45,11 +48,14 @@ def store(gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, asked
         created_at=now,
         since=now,
         maker=Maker.of(caller),
+        key_kind=caller.key.kind if caller.key else None,
+        key_name=(caller.key.name or None) if caller.key else None,
         site=site.url,
         connection_key=call.connector.key,
         generation=call.connector.generation,
         account_id=call.account.id,
         account_label=call.account.label,
+        account_owner=call.account.owner,
         tool_name=call.tool.name,
         tool_version=call.version,
         is_method=isinstance(call.tool, Method),
@@ -57,6 +63,7 @@ def store(gateway: Gateway, caller: Caller, site: Site, call: CheckedCall, asked
         arguments=stored_calls.seal(gateway, project_id, call_id, call.arguments),
         fingerprint=_fingerprint(call.arguments),
         secret=secrets.token_hex(16),
+        trace=trace,
     )
     if asked:
         made = replace(made, started_at=now).asking(stored_calls.seal(gateway, project_id, call_id, asdict(asked)))
@@ -82,7 +89,8 @@ def _insert(gateway: Gateway, caller: Caller, call: CheckedCall, made: StoredCal
             "call.request",
             made.connection_key,
             subject=made.tool_name,
-            account_id=made.account_id,
+            account=call.account,
+            trace=made.trace,
             call_id=made.id,
         )
     gateway.records.commit(*writes)

@@ -14,10 +14,11 @@ from toolbay.domain.site import Site
 from toolbay.services.calls import resolve
 from toolbay.services.calls.check import CheckedCall
 from toolbay.services.connectors import accounts
+from toolbay.services.credentials import account_secrets
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh import rechecks
 from toolbay.upstream.errors import CredentialRejected, InvalidParams, SignInDead, TimedOut, UpstreamError
-from toolbay.upstream.targets import NO_DIALOGUE, Dialogue
+from toolbay.upstream.targets import Dialogue
 
 MORE_TIME = "An admin can allow more time, with the connector's timeoutSeconds."
 
@@ -35,10 +36,12 @@ def execute(
     call: CheckedCall,
     deadline: float,
     cancellation: Cancellation | None,
-    dialogue: Dialogue = NO_DIALOGUE,
+    dialogue: Dialogue,
 ) -> ToolResult | Exchange:
     project_id, account = caller.project_id, call.account
     target = rechecks.watched_target(gateway, project_id, call.connector, account)
+    if call.connector.forward_identity:
+        target = account_secrets.as_caller(gateway, target, account, caller)
     try:
         result = gateway.upstreams.call_tool(
             target, call.tool, call.arguments, deadline - time.monotonic(), cancellation, dialogue

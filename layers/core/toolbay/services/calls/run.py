@@ -26,6 +26,7 @@ from toolbay.services.calls.prepare import find_connector, prepare
 from toolbay.services.calls.rate_limits import count_calls
 from toolbay.services.calls.record import CallLog
 from toolbay.services.gateway import Gateway
+from toolbay.upstream.targets import Dialogue
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -50,7 +51,7 @@ class Deferred:
 
 def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallAnswer | Deferred:
     """Raises `CallError` unless a server answered, or the call was stored. A tool's own error is an answer."""
-    log = CallLog(gateway, caller, call.name)
+    log = CallLog.before_lookup(gateway, caller, call)
     try:
         view, owner, call = find_connector(gateway, caller, site, call)
         log = replace(log, connection_key=owner.connector.key, tool_name=resolve.tool_name(view, owner, call.name))
@@ -71,7 +72,7 @@ def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallA
     def send(checked: CheckedCall) -> ToolResult | Exchange:
         deadline = call.began + seconds_for(gateway, checked.connector)
         with log.recording_failure(call, checked.account):
-            outcome = execute(gateway, caller, site, checked, deadline, call.cancellation)
+            outcome = execute(gateway, caller, site, checked, deadline, call.cancellation, Dialogue(trace=call.trace))
         if isinstance(outcome, ToolResult):
             links = link_writes(caller.project_id, caller.user, checked, outcome)
             log.record("MCP_ERROR" if outcome.is_error else "ok", checked.account, links)
@@ -90,7 +91,7 @@ def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallA
     if isinstance(outcome, ToolResult):
         return CallAnswer(account, outcome, owner.connector, log.tool_name)
     with log.recording_failure(call, account):
-        return Deferred(defer.store(gateway, caller, site, checked, outcome))
+        return Deferred(defer.store(gateway, caller, site, checked, outcome, call.trace))
 
 
 def _on_every_account(

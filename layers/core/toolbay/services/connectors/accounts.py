@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from toolbay.domain import limits
+from toolbay.domain import limits, setting_changes
 from toolbay.domain.accounts import EVERY_ACCOUNT, Account, Sync
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound
@@ -14,6 +14,7 @@ from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.keys import Caller
 from toolbay.domain.projects import User
+from toolbay.domain.setting_changes import SettingChange
 from toolbay.services import activity, jobs
 from toolbay.services.connectors import last_used, syncs
 from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
@@ -77,7 +78,7 @@ def connect(gateway: Gateway, caller: Caller, account: Account, *also: Write) ->
         revision.add(expect=seen),
         layout.user(caller.user).put(User(caller.user)),
         *authentication.still_allowed(gateway, caller),
-        *activity.entry(caller, "account.create", account.key, account_id=account.id),
+        *activity.entry(caller, "account.create", account.key, account=account),
         *also,
     )
     jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id))
@@ -112,10 +113,13 @@ def update_account(
         account = _with_credential(gateway, caller, account, headers, query)
         account = replace(account, connected_by=caller.user)
     changed = account != found.account.value
+    changes = setting_changes.between({"label": found.account.value.label}, {"label": account.label})
+    changes += (SettingChange("credential", is_secret=True),) if has_credential else ()
+    changes += () if is_default is None else (SettingChange("isDefault", None, is_default),)
     gateway.records.commit(
         *(rewrite(gateway, layout, found.account, account) if changed else [found.account.unchanged()]),
         *([] if is_default is None else _set_default(gateway, layout, caller.user, account, is_default=is_default)),
-        *activity.entry(caller, "account.update", key, account_id=account.id),
+        *activity.entry(caller, "account.update", key, account=account, changes=changes),
     )
     if changed:
         jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id))
@@ -129,7 +133,7 @@ def delete_account(gateway: Gateway, caller: Caller, key: str, account_id: str) 
         caller.must_be_admin()
     if found.connector.value.has_implicit_account:
         raise Conflict("A connector that nobody signs in to always has this one account. Delete the connector instead.")
-    logged = activity.entry(caller, "account.delete", key, account_id=account_id)
+    logged = activity.entry(caller, "account.delete", key, account=found.account.value)
     erase(gateway, caller.project_id, found.account.value.generation, account_id, *logged)
 
 

@@ -2,20 +2,21 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from toolbay.domain import limits, names
+from toolbay.domain import limits, names, setting_changes
 from toolbay.domain.accounts import Account
-from toolbay.domain.connectors import SETTINGS, Command, Connector, OAuthClient, RetiredGeneration, kept_names
-from toolbay.domain.errors import BadRequest, Conflict
+from toolbay.domain.connectors import Command, Connector, RetiredGeneration
+from toolbay.domain.errors import Conflict
 from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import Job, RefreshConnector, SweepProject
 from toolbay.domain.keys import Caller
 from toolbay.domain.publication import BuildRequest
 from toolbay.providers.catalog import providers
 from toolbay.services import activity, jobs
-from toolbay.services.connectors import accounts, change_review, consistency
+from toolbay.services.connectors import accounts, change_review, given_settings
+from toolbay.services.connectors.given_settings import GivenSettings
 from toolbay.services.connectors.lookup import find_connector
 from toolbay.services.connectors.oauth_settings import OAuthSettings, without_secret
 from toolbay.services.credentials import account_secrets
@@ -34,11 +35,6 @@ class Launch:
     environment: Mapping[str, str] = field(repr=False)
 
 
-# Values by the names in `SETTINGS`. None stands for the default, and `oauth` is an `OAuthSettings`.
-GivenSettings = Mapping[str, Any]
-
-_DEFAULTS = {each.name: each.default for each in fields(Connector) if each.default is not MISSING}
-_RESET_BY_PUT = dict.fromkeys(SETTINGS.keys() - kept_names(Connector) - {"oauth"})  # `_oauth_after` sees to that one
 _INDEXED = "generation", "service", "description"
 
 
@@ -53,12 +49,12 @@ def put_connector(
 ) -> Connector:
     """Creates or replaces. Only the local command line gives a `launch`: no route may start a program."""
     caller.must_be_manager()
-    return _save(gateway, caller, key, {**_RESET_BY_PUT, **settings}, "put", drop_accounts=drop_accounts, launch=launch)
+    return _save(gateway, caller, key, settings, "put", drop_accounts=drop_accounts, launch=launch)
 
 
 def create_connector(gateway: Gateway, caller: Caller, key: str, settings: GivenSettings) -> Connector:
     caller.must_be_manager()
-    return _save(gateway, caller, key, {**_RESET_BY_PUT, **settings}, "create")
+    return _save(gateway, caller, key, settings, "create")
 
 
 def patch_connector(
@@ -73,7 +69,7 @@ def add_provider(gateway: Gateway, caller: Caller, provider_id: str) -> Connecto
     caller.must_be_writer()
     provider = providers()[provider_id]
     settings = {"url": provider.url, "auth": provider.auth, "transport": provider.transport}
-    return _save(gateway, caller, provider.id, {**_RESET_BY_PUT, **settings}, "ensure")
+    return _save(gateway, caller, provider.id, settings, "ensure")
 
 
 @retry_races
@@ -91,7 +87,7 @@ def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
         *projects.count_restricted_record(gateway, layout.project_id, before=connector.has_restrictions, after=False),
         layout.retired[connector.generation].put(RetiredGeneration(connector.generation, connector.history_id)),
         request,
-        *activity.entry(caller, "connector.delete", key),
+        *activity.entry(caller, "connector.delete", key, changes=setting_changes.of_connector(connector, None)),
     )
     jobs.follow_up(gateway, SweepProject(caller.project_id), build)
 
@@ -101,6 +97,10 @@ def request_refresh(gateway: Gateway, caller: Caller, key: str) -> None:
     find_connector(gateway, caller, key)
     jobs.send(gateway, [RefreshConnector(caller.project_id, key)])
     gateway.backend.table.append(activity.entry(caller, "connector.refresh", key))
+
+
+def has_credentials(gateway: Gateway, layout: Layout, connector: Connector) -> bool:
+    return connector.auth != "none" and bool(gateway.records.scan(layout.syncs(connector.generation), limit=1))
 
 
 @retry_races
@@ -122,11 +122,8 @@ def _save(
     if stored and how == "ensure":
         return find_connector(gateway, caller, key).value
     before = stored.value if stored else None
-    base = before or Connector(key, generation=new_id(), display_name=key, provider_id=key)
-    given = {name for name, value in settings.items() if value is not None}
-    after = consistency.without_what_no_longer_applies(base, _with_settings(base, settings, launch), given)
-    after = replace(after, oauth=_oauth_after(base, after, settings, is_patch=how == "patch"))
-    consistency.check(gateway.settings, after, given)
+    command = launch.command if launch else None
+    after = given_settings.applied(gateway.settings, key, before, settings, is_patch=how == "patch", command=command)
     after, baseline = change_review.with_baseline(gateway, layout, before, after)
     if before and before.destination != after.destination:
         after = _new_generation(gateway, layout, before, after, drop_accounts=drop_accounts)
@@ -141,42 +138,22 @@ def _save(
         *_implicit_account(gateway, layout, before, after, launch),
         *baseline,
         *consequences,
-        *activity.entry(caller, "connector.update" if before else "connector.create", key),
+        *activity.entry(
+            caller,
+            "connector.update" if before else "connector.create",
+            key,
+            changes=setting_changes.of_connector(before, after),
+        ),
     )
     jobs.follow_up(gateway, *queued)
     return after
-
-
-def _with_settings(connector: Connector, settings: GivenSettings, launch: Launch | None) -> Connector:
-    provider_id = settings.get("provider_id", connector.provider_id) or connector.key
-    defaults = _DEFAULTS | {"provider_id": provider_id, "display_name": connector.key}
-    if known := providers().get(provider_id):
-        defaults |= {"display_name": known.name, "category": known.category, "description": known.description}
-    changes: dict[str, Any] = {
-        name: defaults[name] if value is None else value for name, value in settings.items() if name != "oauth"
-    }
-    return replace(connector, **changes, command=launch.command if launch else connector.command)
-
-
-def _oauth_after(before: Connector, after: Connector, settings: GivenSettings, *, is_patch: bool) -> OAuthClient | None:
-    given: OAuthSettings | None = settings.get("oauth")
-    if given and after.auth != "oauth":
-        raise BadRequest("oauth belongs with auth 'oauth'. Set that, or leave oauth out.")
-    if after.auth != "oauth" or (given is None and "oauth" in settings):
-        return None
-    stored = before.oauth
-    if stored and (before.url != after.url or not (given or is_patch)):
-        stored = stored.without_client()
-    if given and not stored and after.kind == "openapi":
-        stored = OAuthClient(send_resource=False)  # it belongs to MCP's discovery, and some servers refuse it
-    return given.applied_to(stored) if given else stored
 
 
 def _new_generation(
     gateway: Gateway, layout: Layout, before: Connector, after: Connector, *, drop_accounts: bool
 ) -> Connector:
     """Start a new generation, with no accounts, so that no credential follows a connector to a new destination."""
-    if not drop_accounts and before.auth != "none" and gateway.records.scan(layout.syncs(before.generation), limit=1):
+    if not drop_accounts and has_credentials(gateway, layout, before):
         raise Conflict(
             "Changing url, auth, kind, functionArn, aws, oauth.issuer, or oauth's endpoints or grant would delete "
             "this connector's accounts. "

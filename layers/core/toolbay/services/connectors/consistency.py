@@ -21,6 +21,7 @@ _APPLIES: dict[str, tuple[str, Callable[[Connector], bool], str]] = {
     "document_url": ("documentUrl", lambda it: it.kind == "openapi", "kind 'openapi'"),
     "function_arn": ("functionArn", lambda it: it.kind == "lambda", "kind 'lambda'"),
     "convention": ("convention", lambda it: it.kind == "lambda", "kind 'lambda'"),
+    "forward_identity": ("forwardIdentity", lambda it: it.kind in ("remote", "openapi"), "a server or an API at a url"),
     "aws": ("aws", lambda it: it.auth == "aws", "auth 'aws'"),
     **{name: (name, lambda it: it.speaks_mcp, "an MCP server") for name in ("questions", "resources", "prompts")},
 }

@@ -261,7 +261,7 @@ def _renew(gateway: Gateway, caller: Caller, pending: SignIn, grant_id: str, gra
         *shared_grants.hold(layout, account),
         *detaching,
         *authentication.still_allowed(gateway, caller),
-        *activity.entry(caller, "account.sign_in", account.key, account_id=account.id),
+        *activity.entry(caller, "account.sign_in", account.key, account=account),
     )
     jobs.follow_up(gateway, RefreshAccount(caller.project_id, account.generation, account.id), *revocations)
     return account

@@ -1,12 +1,11 @@
 """One connector in detail: its status, its accounts and how their syncing goes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from toolbay.domain import limits
 from toolbay.domain.accounts import Account, Sync, default_account
 from toolbay.domain.connectors import Connector
 from toolbay.domain.keys import Caller
-from toolbay.domain.results import encoded_size
 from toolbay.domain.tools import Tool
 from toolbay.domain.views import Status, status_of
 from toolbay.services.catalog import published
@@ -59,19 +58,12 @@ def report_on(gateway: Gateway, caller: Caller, connector: Connector) -> Connect
     )
 
 
-def list_tools(gateway: Gateway, caller: Caller, key: str, start: int) -> Page[Tool]:
-    """The full definitions of the connector's tools, as many as one answer holds."""
+def list_tools(gateway: Gateway, caller: Caller, key: str, start: int) -> Iterator[Tool]:
+    """The full definitions of the connector's tools, from that position on."""
     caller.must_be_admin()
     find_connector(gateway, caller, key)
     view = view_of(gateway, caller)
-    tools: list[Tool] = []
-    size = 0
-    for row in view.managed_rows(key)[start:]:
-        tool = tool_at(gateway, view, row)
-        if (size := size + encoded_size(tool.definition)) > limits.ENCODED_ANSWER_BYTES:
-            return Page(tools, str(start + len(tools)))
-        tools.append(tool)
-    return Page(tools, None)
+    return (tool_at(gateway, view, row) for row in view.managed_rows(key)[start:])
 
 
 def list_accounts(

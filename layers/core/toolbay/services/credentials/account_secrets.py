@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from toolbay.domain.accounts import Account, Dialect
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import ToolbayError
+from toolbay.domain.headers import caller_headers
+from toolbay.domain.keys import Caller, user_tag
 from toolbay.services.credentials.client_tokens import SealedClientTokens
 from toolbay.services.credentials.upstream_grants import SealedUpstreamGrant
 from toolbay.services.gateway import Gateway
@@ -51,6 +53,18 @@ def target_of(gateway: Gateway, project_id: str, connector: Connector, account: 
             gateway, account.grant_id, binding, connector.oauth, client_binding(project_id, connector)
         )
     return Target(identity, connector, secrets, known_dialect(connector, account), session, grant)
+
+
+def as_caller(gateway: Gateway, target: Target, account: Account, caller: Caller) -> Target:
+    """The target with the caller's identity, and a session of their own, as a server may remember who opened one."""
+    tag, project_id = user_tag(caller.user), caller.project_id
+    slot = Layout(project_id).upstream_sessions[f"{account.id}#{tag}"]
+    return replace(
+        target,
+        identity=f"{target.identity}/{tag}",
+        session=_SealedSession(gateway, slot, binding_of(project_id, account)),
+        caller_headers=caller_headers(caller.user, caller.groups),
+    )
 
 
 def known_dialect(connector: Connector, account: Account) -> Dialect | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolbay.domain import limits
+from toolbay.domain import limits, setting_changes
 from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound
 from toolbay.domain.keys import Caller, ConnectIntent, Key, KeyKind, Role, Token, new_key_id
 from toolbay.domain.projects import User
@@ -116,7 +116,9 @@ def create_key(
         raise Forbidden("A key that expires makes no keys. Use one that does not expire.")
     if company_days and (user != caller.user or role != "member"):
         raise Forbidden("A company sign-in makes only member keys for its own user. Use an admin key for others.")
-    logged = activity.entry(caller, "key.create", subject=minted.key.id)
+    logged = activity.entry(
+        caller, "key.create", subject=minted.key.id, owner=user, changes=setting_changes.of_key(minted.key, is_new=True)
+    )
     gateway.records.commit(*minted.writes, *authentication.still_allowed(gateway, caller), *logged)
     return minted
 
@@ -153,7 +155,9 @@ def revoke_key(gateway: Gateway, caller: Caller, key_id: str) -> None:
     if key is None or not (caller.is_admin or key.value.user == caller.user):
         raise NotFound("There is no key with that id. GET /v1/keys lists them.")
     successor = keeps_a_root_key(gateway, layout, [key])
-    gateway.records.commit(key.delete(), *successor, *activity.entry(caller, "key.revoke", subject=key_id))
+    changes = setting_changes.of_key(key.value, is_new=False)
+    logged = activity.entry(caller, "key.revoke", subject=key_id, owner=key.value.user, changes=changes)
+    gateway.records.commit(key.delete(), *successor, *logged)
 
 
 def keeps_a_root_key(gateway: Gateway, layout: Layout, leaving: list[Stored[Key]]) -> list[Check]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
+from toolbay.domain import setting_changes
 from toolbay.domain.errors import BadRequest, NotFound
 from toolbay.domain.jobs import RepairIndex
 from toolbay.domain.keys import Caller, Token
@@ -61,9 +62,13 @@ def is_indexing(gateway: Gateway, project_id: str) -> bool:
 def update_project(gateway: Gateway, caller: Caller, **changes: Unpack[ProjectChanges]) -> Project:
     caller.must_be_manager()
     stored = stored_project(gateway, caller.project_id)
-    project = replace(stored.value, **changes)
-    project = replace(project, return_origins=_origins(project.return_origins))
-    logged = activity.entry(caller, "project.update", subject=", ".join(sorted(changes)))
+    project = changed_project(gateway, stored.value, **changes)
+    logged = activity.entry(
+        caller,
+        "project.update",
+        subject=", ".join(sorted(changes)),
+        changes=setting_changes.of_project(stored.value, project),
+    )
     starts_examples = project.generate_examples and not stored.value.generate_examples
     gateway.records.commit(
         stored.replace(project), *logged, *(_start_examples(gateway, project) if starts_examples else ())
@@ -71,6 +76,17 @@ def update_project(gateway: Gateway, caller: Caller, **changes: Unpack[ProjectCh
     if starts_examples:
         jobs.follow_up(gateway, RepairIndex(project.id))  # which queues the model's work
     return project
+
+
+def changed_project(gateway: Gateway, before: Project, **changes: Unpack[ProjectChanges]) -> Project:
+    """The project as it would be, if it may be so."""
+    project = replace(before, **changes)
+    if project.generate_examples and not (before.generate_examples or gateway.settings.llm_model):
+        raise BadRequest(
+            "generateExamples needs a language model, and this gateway has none. "
+            "Its operator sets TOOLBAY_LLM_MODEL, or on AWS the parameter LlmModel."
+        )
+    return replace(project, return_origins=_origins(project.return_origins))
 
 
 def stored_project(gateway: Gateway, project_id: str) -> Stored[Project]:
@@ -96,11 +112,6 @@ def count_restricted_record(gateway: Gateway, project_id: str, *, before: bool, 
 
 def _start_examples(gateway: Gateway, project: Project) -> list[Write]:
     """This ends a pause, so that an admin can have the model tried again at once. The day's count stays."""
-    if not gateway.settings.llm_model:
-        raise BadRequest(
-            "generateExamples needs a language model, and this gateway has none. "
-            "Its operator sets TOOLBAY_LLM_MODEL, or on AWS the parameter LlmModel."
-        )
     progress = gateway.records.get(example_layout.progress(project.id))
     if progress is None or not progress.value.paused_until:
         return []

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toolbay.domain import names
+from toolbay.domain import names, setting_changes
 from toolbay.domain.clients import Client, Consent
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import Unauthorized
@@ -111,7 +111,13 @@ def give_consent(
         *code.writes,
         consents(caller.project_id)[code.key.id].create(consent, expires_at=expires_at),
         *authentication.still_allowed(gateway, caller),
-        *activity.entry(caller, "client.approve", subject=client.name),
+        *activity.entry(
+            caller,
+            "client.approve",
+            subject=client.name,
+            owner=caller.user,
+            changes=setting_changes.between({}, {"readOnly": code.key.read_only, "tools": code.key.tools}),
+        ),
     )
     return request.redirect_to.url_with({"code": code.token.text})
 

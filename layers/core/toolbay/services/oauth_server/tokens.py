@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
+from toolbay.domain.activity import Action
 from toolbay.domain.clients import Consent, Rotation
 from toolbay.domain.errors import Unauthorized
 from toolbay.domain.ids import digest
@@ -157,6 +158,6 @@ def _issue(
     return Issued(access, f"{grant_token}.{secret}"), Rotation(client_id, digest(secret.encode()))
 
 
-def _end(gateway: Gateway, caller: Caller, key_id: str, action: str) -> None:
+def _end(gateway: Gateway, caller: Caller, key_id: str, action: Action) -> None:
     ended = Layout(caller.project_id).keys()[key_id].delete()
-    gateway.records.commit(ended, *activity.entry(caller, action, subject=key_id))
+    gateway.records.commit(ended, *activity.entry(caller, action, subject=key_id, owner=caller.user))

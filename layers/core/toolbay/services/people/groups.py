@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from toolbay.domain import setting_changes
 from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.domain.groups import Membership
 from toolbay.domain.keys import Caller, user_tag
@@ -59,7 +60,12 @@ def _set(gateway: Gateway, caller: Caller, user: str, stored: Stored[Membership]
     gateway.records.commit(
         *_save(gateway, caller.project_id, stored, after),
         Layout(caller.project_id).user(user).put(User(user)),
-        *activity.entry(caller, "user.update", subject=user),
+        *activity.entry(
+            caller,
+            "user.update",
+            subject=user,
+            changes=setting_changes.between({"groups": stored.value.groups}, {"groups": after.groups}),
+        ),
     )
     return after
 

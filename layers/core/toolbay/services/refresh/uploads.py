@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from toolbay.domain.connectors import Connector
+from toolbay.domain.activity import Action
+from toolbay.domain.connectors import Connector, CredentialHint
 from toolbay.domain.errors import Conflict
 from toolbay.domain.jobs import RefreshAccount, RefreshConnector
 from toolbay.domain.keys import Caller
 from toolbay.domain.openapi.conversion import convert
+from toolbay.domain.openapi.exported import check_templates
 from toolbay.domain.snapshots import take_snapshot
+from toolbay.domain.tools import Tool
 from toolbay.services import activity, jobs
 from toolbay.services.blobs import store_blobs
+from toolbay.services.catalog import published
 from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh.save import FetchedSnapshot, record_snapshot
@@ -20,11 +24,16 @@ from toolbay.storage.ports import Raced
 from toolbay.storage.records import retry_races
 
 
-def upload_snapshot(gateway: Gateway, caller: Caller, key: str, listed: Iterable[object]) -> FetchedSnapshot:
+def upload_snapshot(
+    gateway: Gateway, caller: Caller, key: str, listed: Iterable[object], hint: CredentialHint | None = None
+) -> FetchedSnapshot:
     caller.must_be_manager()
     fetched = FetchedSnapshot(*take_snapshot(listed))
     connector = find_connector(gateway, caller, key).value
-    if connector.kind == "lambda" and connector.has_uploaded_tools:
+    if connector.has_uploaded_tools:
+        if connector.kind == "openapi":
+            check_templates(fetched.snapshot.tools.values())
+            connector = replace(connector, credential_hint=hint or connector.credential_hint)
         _keep_for_accounts(gateway, caller, connector, fetched, "snapshot.upload")
     elif (account := _record_upload(gateway, caller, key, fetched).account.value).snapshots:
         # A first snapshot is no change, so there is nothing to announce.
@@ -49,6 +58,18 @@ def upload_document(gateway: Gateway, caller: Caller, key: str, document: object
     return replace(fetched, warnings=[*found.advice_on(str(connector.url)), *fetched.warnings])
 
 
+def uploaded_tools(gateway: Gateway, caller: Caller, key: str) -> tuple[list[Tool], CredentialHint | None]:
+    """What an upload would have to hold to change nothing. There are no tools where a server lists them."""
+    caller.must_be_admin()
+    connector = find_connector(gateway, caller, key).value
+    digest = connector.uploaded if connector.has_uploaded_tools else None
+    if not connector.has_server:
+        accounts = gateway.records.values(Layout(caller.project_id).accounts(None, connector.generation))
+        digest = next((each.snapshots[0] for each in accounts if each.snapshots), None)
+    snapshot = published.snapshot_or_none(gateway, caller.project_id, digest)
+    return (list(snapshot.tools.values()), connector.credential_hint) if snapshot else ([], None)
+
+
 @retry_races
 def _record_upload(gateway: Gateway, caller: Caller, key: str, fetched: FetchedSnapshot) -> AccountRecords:
     layout = Layout(caller.project_id)
@@ -65,7 +86,7 @@ def _record_upload(gateway: Gateway, caller: Caller, key: str, fetched: FetchedS
 
 @retry_races
 def _keep_for_accounts(
-    gateway: Gateway, caller: Caller, seen: Connector, fetched: FetchedSnapshot, action: str
+    gateway: Gateway, caller: Caller, seen: Connector, fetched: FetchedSnapshot, action: Action
 ) -> None:
     """Each account's refresh then finds these tools, as it would find a server's. So review and history just work."""
     layout, stored = Layout(caller.project_id), find_connector(gateway, caller, seen.key)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import asdict
 
+from toolbay.domain.activity import Action
 from toolbay.domain.errors import BadRequest, Conflict, Forbidden
 from toolbay.domain.keys import Caller
 from toolbay.domain.questions import check_content
@@ -106,5 +107,7 @@ def _no_question(call: StoredCall) -> Conflict:
     return Conflict(f"This call has no open question: it is {call.status.replace('_', ' ')}.")
 
 
-def _entry(caller: Caller, action: str, call: StoredCall) -> list[Put]:
-    return activity.entry(caller, action, call.connection_key, subject=call.tool_name, call_id=call.id)
+def _entry(caller: Caller, action: Action, call: StoredCall) -> list[Put]:
+    return activity.entry(
+        caller, action, call.connection_key, subject=call.tool_name, owner=call.maker.user, call_id=call.id
+    )

@@ -71,7 +71,7 @@ class Supervisor:
 
         def request() -> None:
             try:
-                reply.set_result(send(deadline, cancellation, Dialogue(self, answered)))
+                reply.set_result(send(deadline, cancellation, Dialogue(self, answered, self._call.trace)))
             except BaseException as error:
                 reply.set_exception(error)
             self._wake.set()

@@ -65,7 +65,7 @@ class AgentCoreDriver:
         cancellation: Cancellation | None,
         dialogue: Dialogue,
     ) -> ToolResult:
-        headers = {"x-amz-client-context": _client_context(target, tool)}
+        headers = {"x-amz-client-context": _client_context(target, tool, dialogue)}
         request = httpx2.Request("POST", invocation_url(target.connector), headers=headers, json=arguments)
         attempt = Attempt(Redactor(target), call_was_sent=True)
 
@@ -85,7 +85,7 @@ def _signer(credentials: Credentials, target: Target, redactor: Redactor) -> Sig
     return SigV4(credentials.roles, signing_role(target.connector), target.project_id, redactor)
 
 
-def _client_context(target: Target, tool: Tool) -> str:
+def _client_context(target: Target, tool: Tool, dialogue: Dialogue) -> str:
     key = target.connector.key
     custom = {
         "bedrockAgentCoreMessageVersion": "1.0",
@@ -94,6 +94,7 @@ def _client_context(target: Target, tool: Tool) -> str:
         "bedrockAgentCoreGatewayId": target.project_id,
         "bedrockAgentCoreTargetId": key,
         "bedrockAgentCoreToolName": f"{key}___{tool.name}",
+        **dialogue.trace_fields,
     }
     return b64encode(json.dumps({"custom": custom}).encode()).decode()
 

@@ -127,7 +127,7 @@ class Connection:
                 CLIENT_INFO_META_KEY: _CLIENT,
                 CLIENT_CAPABILITIES_META_KEY: self._offered,
             }
-            params = {**params, "_meta": envelope}
+            params = {**params, "_meta": params.get("_meta", {}) | envelope}
         if self._http and method in _CALLS:
             self._http.refuse_new_cookies()  # one that a call sets would be sent with the next caller's
         options: CallOptions = {"headers": headers}

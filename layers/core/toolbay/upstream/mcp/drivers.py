@@ -58,8 +58,9 @@ class _McpDriver(ABC):
 
     def disconnect(self, identity: str) -> None:
         async def end() -> None:
-            if connection := self._pool.forget(identity):
-                await asyncio.wait([connection.channel.task])
+            with_users = [each for each in self._pool.settings() if f"{each}/".startswith(f"{identity}/")]
+            if ending := [connection.channel.task for connection in map(self._pool.forget, with_users) if connection]:
+                await asyncio.wait(ending)
 
         if self._network.is_running:
             self._network.run(end(), None)

@@ -178,7 +178,8 @@ def settings_of(target: Target) -> object:
     connector = target.connector
     credential = sorted(target.secrets.items()), target.grants and target.grants.id
     settings = connector.url, connector.command, connector.transport, connector.protocol, connector.oauth, credential
-    return (*settings, "questions") if connector.questions else settings
+    later = ["questions"] if connector.questions else []
+    return *settings, *later, *target.caller_headers.items()
 
 
 def _needs_no_handshake(known: Dialect) -> bool:

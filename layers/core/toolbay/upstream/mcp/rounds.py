@@ -19,6 +19,8 @@ async def request(
     connection: Connection, method: str, params: JsonObject, headers: dict[str, str], dialogue: Dialogue
 ) -> JsonObject | Exchange:
     state = _resuming(dialogue.answered) if dialogue.answered else {}
+    if trace := dialogue.trace_fields:
+        params, headers = params | {"_meta": trace}, headers | trace
     for round_number in range(_MOST_ROUNDS):
         raw = await connection.request(method, params | state, headers, listener=dialogue.listener)
         if raw.get("resultType") != "input_required":

@@ -50,7 +50,8 @@ class ApiDriver:
         cancellation: Cancellation | None,
         dialogue: Dialogue,
     ) -> ToolResult:
-        request = build_request(tool.definition[REQUEST_TEMPLATE], str(target.connector.url), arguments, target.headers)
+        own = dialogue.trace_fields | target.headers
+        request = build_request(tool.definition[REQUEST_TEMPLATE], str(target.connector.url), arguments, own)
         attempt = Attempt(Redactor(target), call_was_sent=True)
 
         async def call() -> ToolResult:

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlsplit
 import httpx2
 
 from toolbay.domain.excerpts import plain_or_quoted
+from toolbay.domain.headers import is_sendable_name
 from toolbay.domain.openapi.templates import BODY, PLACEHOLDER, Parameter, Place, Template, has_dot_segment
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import InvalidParams
@@ -21,7 +22,7 @@ _Given = list[tuple[Parameter, Any]]
 
 
 def build_request(template: Template, base: str, arguments: JsonObject, own: Mapping[str, str]) -> httpx2.Request:
-    """`own` are the account's headers. Raises `InvalidParams`."""
+    """`own` are the account's and the gateway's headers. Raises `InvalidParams`."""
     _check_names(template, arguments)
     defaults = {each["argument"]: each["default"] for each in template["parameters"] if "default" in each}
     arguments = defaults | {name: value for name, value in arguments.items() if value is not None}
@@ -75,6 +76,8 @@ def _path_value(parameter: Parameter, value: Any) -> str:
 def _headers(given: _Given) -> dict[str, str]:
     headers = {}
     for parameter, value in given:
+        if not is_sendable_name(parameter["name"]):
+            raise InvalidParams(f"{plain_or_quoted(parameter['argument'])} is a header that only the gateway sets.")
         if _CONTROL.search(text := as_segment(parameter["name"], value, parameter, str)):
             raise InvalidParams(
                 f"{plain_or_quoted(parameter['argument'])} is sent as a header, so it must be one line."

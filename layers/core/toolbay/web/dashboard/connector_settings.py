@@ -8,7 +8,7 @@ from toolbay.domain.ids import json_digest
 from toolbay.domain.keys import Caller
 from toolbay.domain.openapi.conversion import convert
 from toolbay.services.connectors import configure, oauth_connect, status
-from toolbay.services.connectors.configure import GivenSettings
+from toolbay.services.connectors.given_settings import GivenSettings
 from toolbay.services.connectors.lookup import find_connector
 from toolbay.web import wire
 from toolbay.web.dashboard import destinations
@@ -70,7 +70,8 @@ def save_settings(page: Page, key: str) -> Answer:
 def save_protocol(page: Page, key: str) -> Answer:
     if page.field("seenProtocol") != _protocol_version(find_connector(page.gateway, page.caller, key).value):
         raise Conflict("These settings have changed since you opened this page, so nothing was saved. Look again.")
-    return _save(page, key, _settings(page, timeoutSeconds=page.number("timeoutSeconds"), **_carried(page)))
+    given = {"timeoutSeconds": page.number("timeoutSeconds"), "forwardIdentity": "forwardIdentity" in page.form}
+    return _save(page, key, _settings(page, **given, **_carried(page)))
 
 
 @pages.post(f"{_SETTINGS}/access", needs=Caller.must_be_manager, form_of=show_settings)
@@ -149,7 +150,15 @@ def _access_version(connector: Connector) -> str:
 
 
 def _protocol_version(connector: Connector) -> str:
-    return json_digest([connector.resources, connector.prompts, connector.questions, connector.timeout_seconds])[:16]
+    return json_digest(
+        [
+            connector.resources,
+            connector.prompts,
+            connector.questions,
+            connector.timeout_seconds,
+            connector.forward_identity,
+        ]
+    )[:16]
 
 
 def _carried(page: Page) -> dict[str, bool]:

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from toolbay.domain.keys import Caller, Role
+from toolbay.services.audit import reports
 from toolbay.services.identity import keys
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
@@ -42,7 +43,8 @@ def show_keys(page: Page) -> Answer:
     everyone = asked.everyone and page.caller.is_admin
     caller = page.caller if everyone else page.caller.as_member()
     found = keys.list_keys(page.gateway, caller, asked.cursor, asked.limit, ("api", "grant"))
-    return page.render("keys.html", found=found, everyone=everyone)
+    used = reports.last_uses(page.gateway, caller.project_id, found.values)
+    return page.render("keys.html", found=found, everyone=everyone, used=used)
 
 
 @pages.post(_KEYS, needs=Caller.must_be_writer, form_of=show_keys)

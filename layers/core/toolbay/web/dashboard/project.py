@@ -1,25 +1,17 @@
-"""The project itself: its activity and its settings."""
+"""The project's settings."""
 
 from toolbay.domain.keys import Caller
-from toolbay.services.audit import entries
 from toolbay.services.connectors import examples
 from toolbay.services.identity import projects
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address
 from toolbay.web.management.project import ProjectBody
-from toolbay.web.wire import Paging, parse
+from toolbay.web.wire import parse
 
 pages = Pages()
 
 _PROJECT = "/dashboard/project"
-_PAGE_SIZE = 50
-
-
-@pages.get("/dashboard/activity")
-def show_activity(page: Page) -> Answer:
-    found = entries.list_activity(page.gateway, page.caller, page.parse(Paging).cursor, _PAGE_SIZE)
-    return page.render("activity.html", found=found)
 
 
 @pages.get(_PROJECT, needs=Caller.must_be_admin)

@@ -8,6 +8,7 @@ from importlib.resources import files
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic.alias_generators import to_snake
 
 from toolbay.domain.budgets.indented_json import indented_json
 from toolbay.domain.ids import digest
@@ -18,6 +19,7 @@ from toolbay.domain.tools import JsonObject
 
 STATIC_TYPES = {"dashboard.css": "text/css", "dashboard.js": "text/javascript", "logo.svg": "image/svg+xml"}
 
+_SPELLINGS = {word.lower(): word for word in ("OAuth", "URL", "ID", "ARN", "AWS", "PKCE")}
 _PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 _SHOWN_CHARACTERS = 60_000  # a few of these, escaped at their worst, still fit Lambda's answer
 
@@ -36,7 +38,7 @@ def environment() -> Environment:
         address=address, static=_static_address, connector_path=connector_path, tool_path=tool_path, call_path=call_path
     )
     made.filters.update(
-        moment=_moment, counted=_counted, pretty=_pretty, cut=_cut, visible=made_visible, blocks=_blocks
+        moment=_moment, counted=_counted, pretty=_pretty, cut=_cut, visible=made_visible, blocks=_blocks, label=label
     )
     return made
 
@@ -58,6 +60,12 @@ def tool_path(key: str, tool_name: str) -> str:
 
 def call_path(call_id: str, *below: str) -> str:
     return "/".join(["/dashboard/calls", call_id, *below])
+
+
+def label(name: str) -> str:
+    """A field of the API in the words of a form, as `oauth.tokenUrl` is "OAuth token URL"."""
+    words = " ".join(_SPELLINGS.get(word, word) for word in to_snake(name).replace(".", "_").split("_"))
+    return words[:1].upper() + words[1:]
 
 
 @cache

@@ -86,7 +86,7 @@ def list_access(request: Request, query: ToolsAccessQuery) -> ToolsAccess:
 def _rules(request: Request, saved: Sequence[Rule]) -> RulesAnswer:
     report = rule_report.report_on(request.gateway, request.caller, saved)
     return {
-        "rules": [cast("RuleAnswer", rules.given_fields(each)) for each in saved],
+        "rules": [cast("RuleAnswer", each.given_fields()) for each in saved],
         "version": rules.version_of(saved),
         "toolCounts": report.tool_counts,
         "warnings": report.warnings,

@@ -4,11 +4,12 @@ from pydantic import Field
 
 from toolbay.answers import Approved, Change, Changes
 from toolbay.domain.keys import Caller
+from toolbay.domain.times import iso
 from toolbay.services.connectors import change_list, change_review
 from toolbay.web.api import Api
 from toolbay.web.management.connectors import CONNECTOR
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, Flag, Paging, Word, iso
+from toolbay.web.wire import Body, Flag, Paging, Word
 
 api = Api()
 

@@ -11,7 +11,7 @@ from pydantic_core import PydanticCustomError
 from toolbay.answers import AwsAnswer, OAuthAnswer
 from toolbay.domain import limits
 from toolbay.domain.connectors import SETTINGS, AwsRole, Connector, Grant, OAuthClient, Transport
-from toolbay.services.connectors.configure import GivenSettings
+from toolbay.services.connectors.given_settings import GivenSettings
 from toolbay.services.connectors.oauth_settings import OAuthSettings
 from toolbay.web.wire import Body, CallsPerMinute, Groups, Line, Word
 

@@ -1,18 +1,24 @@
 """Routes for connectors and their snapshots."""
 
-from typing import Any, cast
+from collections.abc import Iterable
+from typing import Any, Literal, cast
 
 from pydantic import Field
 
 from toolbay.answers import ConnectorAnswer, Queued, SnapshotAnswer, SyncAnswer, Tools
+from toolbay.domain import limits
 from toolbay.domain.accounts import Sync
+from toolbay.domain.connectors import CredentialHint
 from toolbay.domain.keys import Caller
+from toolbay.domain.results import encoded_size
+from toolbay.domain.times import iso_or_none
+from toolbay.domain.tools import Tool
 from toolbay.services.connectors import configure, status
 from toolbay.services.refresh import uploads
 from toolbay.web.api import Api
 from toolbay.web.management.connector_settings import ConnectorBody, settings_answer
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, Flag, Query, iso_or_none
+from toolbay.web.wire import Body, Flag, Query
 
 api = Api()
 
@@ -27,10 +33,21 @@ class ToolsQuery(Query):
     cursor: str = Field("0", pattern=r"^[0-9]{1,9}$", description="The previous page's nextCursor.")
 
 
+class SnapshotQuery(ToolsQuery):
+    uploaded: Flag = Field(False, description="Give the tools that were uploaded instead, whether or not they are on.")
+
+
+class CredentialHintBody(Body):
+    place: Literal["header", "query"] = "header"
+    name: str = Field("", max_length=200)
+    scheme: str = Field("", max_length=200, description="The word before the token, such as Bearer.")
+
+
 class SnapshotBody(Body, extra="ignore"):
     """A `tools/list` result. A tool that cannot be used is skipped, with a warning."""
 
     tools: list[Any]
+    credential_hint: CredentialHintBody | None = Field(None, description="For an API, as a GET gave it.")
 
 
 class DocumentBody(Body, extra="allow"):
@@ -66,16 +83,23 @@ def delete_connector(request: Request, connection_key: str) -> None:
 
 
 @api.route("GET", f"{CONNECTOR}/snapshot", "mcpConnectors.getSnapshot", needs=Caller.must_be_admin)
-def get_snapshot(request: Request, connection_key: str, query: ToolsQuery) -> Tools:
+def get_snapshot(request: Request, connection_key: str, query: SnapshotQuery) -> Tools:
     """Read the full definitions of the connector's tools that the caller sees"""
-    page = status.list_tools(request.gateway, request.caller, connection_key, int(query.cursor))
-    return {"tools": [tool.definition for tool in page.values], "nextCursor": page.cursor}
+    gateway, caller, start = request.gateway, request.caller, int(query.cursor)
+    if not query.uploaded:
+        return _page_of(status.list_tools(gateway, caller, connection_key, start), start)
+    tools, hint = uploads.uploaded_tools(gateway, caller, connection_key)
+    page = _page_of(tools[start:], start)
+    if hint:
+        page["credentialHint"] = {"place": hint.place, "name": hint.name, "scheme": hint.scheme}
+    return page
 
 
 @api.route("PUT", f"{CONNECTOR}/snapshot", "mcpConnectors.putSnapshot", needs=Caller.must_be_manager)
 def put_snapshot(request: Request, connection_key: str, body: SnapshotBody) -> SnapshotAnswer:
-    """Give a search-only connector, or a function written for AgentCore, its tools"""
-    fetched = uploads.upload_snapshot(request.gateway, request.caller, connection_key, body.tools)
+    """Upload the tools of a search-only connector, of a function written for AgentCore, or of an exported API"""
+    hint = CredentialHint(**dict(body.credential_hint)) if body.credential_hint else None
+    fetched = uploads.upload_snapshot(request.gateway, request.caller, connection_key, body.tools, hint)
     return {"toolCount": len(fetched.snapshot.tools), "warnings": list(fetched.warnings)}
 
 
@@ -102,6 +126,17 @@ def sync_answer(sync: Sync | None) -> SyncAnswer:
         "unauthorized": sync.unauthorized,
         "warnings": list(sync.warnings),
     }
+
+
+def _page_of(tools: Iterable[Tool], start: int) -> Tools:
+    """As many as one answer holds."""
+    definitions: list[dict[str, Any]] = []
+    size = 0
+    for tool in tools:
+        if (size := size + encoded_size(tool.definition)) > limits.ENCODED_ANSWER_BYTES:
+            return {"tools": definitions, "nextCursor": str(start + len(definitions))}
+        definitions.append(tool.definition)
+    return {"tools": definitions, "nextCursor": None}
 
 
 def _answer(report: status.ConnectorReport) -> ConnectorAnswer:

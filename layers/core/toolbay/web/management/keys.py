@@ -1,15 +1,19 @@
 """Routes for keys and sign-in links."""
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from toolbay.answers import CreatedKey, KeyAnswer, Keys, LinkAnswer
 from toolbay.domain import names
 from toolbay.domain.keys import Caller, ConnectIntent, Key, Role
+from toolbay.domain.times import iso, iso_or_none
+from toolbay.services.audit import reports
 from toolbay.services.identity import keys
 from toolbay.services.people import sessions
 from toolbay.web.api import Api
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, Line, Paging, Patterns, UserName, iso, iso_or_none
+from toolbay.web.wire import Body, Line, Paging, Patterns, UserName
 
 api = Api()
 
@@ -47,14 +51,14 @@ def create_key(request: Request, body: NewKey) -> CreatedKey:
         name=body.name or "",
         tools=body.tools,
     )
-    return {**key_answer(minted.key), "apiKey": minted.token.text}
+    return {**_key_answer(minted.key, None), "apiKey": minted.token.text}
 
 
 @api.route("GET", "/v1/keys", "keys.list", needs=Caller.must_not_be_narrowed)
 def list_keys(request: Request, query: Paging) -> Keys:
     """List the caller's keys, or for an admin everyone's"""
     page = keys.list_keys(request.gateway, request.caller, query.cursor, query.limit)
-    return {"keys": [key_answer(key) for key in page.values], "nextCursor": page.cursor}
+    return {"keys": key_answers(request, page.values), "nextCursor": page.cursor}
 
 
 @api.route("DELETE", "/v1/keys/{keyId}", "keys.delete", status=204, needs=Caller.must_be_writer)
@@ -71,7 +75,12 @@ def create_link(request: Request, body: NewLink) -> LinkAnswer:
     return {"url": link.url, "expiresAt": iso(link.expires_at)}
 
 
-def key_answer(key: Key) -> KeyAnswer:
+def key_answers(request: Request, listed: Sequence[Key]) -> list[KeyAnswer]:
+    used = reports.last_uses(request.gateway, request.caller.project_id, listed)
+    return [_key_answer(key, used.get(key.id)) for key in listed]
+
+
+def _key_answer(key: Key, last_used_at: float | None) -> KeyAnswer:
     return {
         "id": key.id,
         "user": key.user,
@@ -81,4 +90,6 @@ def key_answer(key: Key) -> KeyAnswer:
         "name": key.name,
         "createdAt": iso(key.created_at),
         "expiresAt": iso_or_none(key.expires_at),
+        "madeBy": key.made_by,
+        "lastUsedAt": iso_or_none(last_used_at),
     }

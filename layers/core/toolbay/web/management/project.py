@@ -1,23 +1,18 @@
-"""Routes for the project itself: its settings and its activity."""
+"""Routes for the project's settings."""
 
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from toolbay.answers import (
-    Activities,
-    ActivityAnswer,
-    ExampleProgressAnswer,
-    ProjectAnswer,
-)
+from toolbay.answers import ExampleProgressAnswer, ProjectAnswer
 from toolbay.domain.keys import Caller
-from toolbay.domain.projects import DEFAULT_RESULT_CHARACTERS, Activity, Project
-from toolbay.services.audit import entries
+from toolbay.domain.projects import DEFAULT_RESULT_CHARACTERS, Project
+from toolbay.domain.times import iso_or_none
 from toolbay.services.connectors import examples
 from toolbay.services.identity import projects
 from toolbay.web.api import Api
 from toolbay.web.requests import Request
-from toolbay.web.wire import Body, CallsPerMinute, Line, Paging, iso, iso_or_none
+from toolbay.web.wire import Body, CallsPerMinute, Line
 
 api = Api()
 
@@ -58,13 +53,6 @@ def update_project(request: Request, body: ProjectBody) -> ProjectAnswer:
     return _project(request, projects.update_project(request.gateway, request.caller, **body.changes()))
 
 
-@api.route("GET", "/v1/activity", "activity.list")
-def list_activity(request: Request, query: Paging) -> Activities:
-    """List calls and changes, newest first: the caller's own, or for an admin everyone's"""
-    page = entries.list_activity(request.gateway, request.caller, query.cursor, query.limit)
-    return {"activity": [_activity(each) for each in page.values], "nextCursor": page.cursor}
-
-
 def _project(request: Request, project: Project) -> ProjectAnswer:
     return {
         "projectId": project.id,
@@ -89,21 +77,4 @@ def _progress(report: examples.ProgressReport | None) -> ExampleProgressAnswer |
         "tools": report.tools,
         "problem": report.problem,
         "resumesAt": iso_or_none(report.resumes_at),
-    }
-
-
-def _activity(entry: Activity) -> ActivityAnswer:
-    return {
-        "id": entry.id,
-        "at": iso(entry.at),
-        "user": entry.user,
-        "action": entry.action,
-        "keyId": entry.key_id,
-        "actedBy": entry.acted_by,
-        "connectionKey": entry.connection_key,
-        "subject": entry.subject,
-        "accountId": entry.account_id,
-        "outcome": entry.outcome,
-        "durationMs": entry.duration_ms,
-        "callId": entry.call_id,
     }

@@ -9,7 +9,7 @@ from toolbay.domain.groups import Membership
 from toolbay.domain.keys import Caller
 from toolbay.services.people import groups, leftovers, users
 from toolbay.web.api import Api
-from toolbay.web.management.keys import key_answer
+from toolbay.web.management.keys import key_answers
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Groups, Paging, Query, UserName
 
@@ -59,7 +59,7 @@ def get_leftovers(request: Request, query: OneUser) -> Leftovers:
     found = leftovers.find_leftovers(request.gateway, request.caller, query.user)
     return {
         "sharedAccounts": [_shared_account(each) for each in found.shared_accounts],
-        "keys": [key_answer(each) for each in found.keys],
+        "keys": key_answers(request, found.keys),
         "linkedUsers": found.linked_users,
         "unattributedAccounts": [_shared_account(each) for each in found.unattributed_accounts],
         "unattributedKeyCount": found.unattributed_key_count,

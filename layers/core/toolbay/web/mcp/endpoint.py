@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, get_args
 
@@ -92,7 +93,7 @@ class Endpoint:
 
     def _serve(self, method: str, params_type: type[P], step: Callable[[Request, Context, P], JsonObject]) -> None:
         async def handle(context: Context, params: P) -> JsonObject:
-            request = _request.get()
+            request = replace(_request.get(), meta=context.meta or {})
             try:
                 if (
                     needed := resources.CAPABILITIES.get(method.partition("/")[0])

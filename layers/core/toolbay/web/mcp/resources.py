@@ -15,7 +15,7 @@ from toolbay.services.calls import completions, locate
 from toolbay.services.calls.locate import Source
 from toolbay.services.catalog.resources import Entry, entries_of
 from toolbay.services.catalog.views import view_of
-from toolbay.web.calls import run_call
+from toolbay.web.calls import run_call, trace_of
 from toolbay.web.mcp import leniency
 from toolbay.web.pending import Pending
 from toolbay.web.requests import Request
@@ -78,7 +78,7 @@ def complete(request: Request, params: JsonObject) -> JsonObject:
         method = READ_RESOURCE
     if source is None:
         return completions.NO_COMPLETIONS
-    return completions.complete(gateway, request.caller, request.site, view, source, method, params)
+    return completions.complete(gateway, request.caller, request.site, view, source, method, params, trace_of(request))
 
 
 def as_protocol_error(error: CallError, **data: object) -> MCPError:

@@ -1,0 +1,1 @@
+"""A project's set-up as a YAML file: reading it, applying it and writing it."""
