@@ -95,6 +95,7 @@ def fill(bay, file):
         ]
         asked += [(member, CALL, {"connectionKey": key, "toolName": "find"}) for key in ("crm", "mail")]
         asked += [(client.using(tokens), CALL, {"connectionKey": "crm", "toolName": "find", "account": "team"})]
+        asked.sort(key=lambda each: each[2] is not None)
         answers = [
             [person.key, path, body, person.send("POST" if body else "GET", path, body).ok()]
             for person, path, body in reversed(asked)  # the calls first, so that the reads see all that is stored
