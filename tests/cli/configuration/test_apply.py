@@ -219,6 +219,9 @@ MISTAKES = {
     "rules:\n- effect: deny\n  arguments: {type: 3}": "line 8: rules[0].arguments",
     "rules:\n- tools: [a/b]": "line 7: rules[0].effect: Field required",
     "users:\n  ada: {groups: [a], role: admin}": "line 7: users.ada.role is not a field here. The fields: groups.",
+    "users:\n  a:\xa0{}\n  b: {}": (
+        "line 8, column 4: not valid YAML: mapping values are not allowed in this context. Line 7 has a no-break space"
+    ),
     "\tusers: {}": "line 6, column 1: not valid YAML",
 }
 

@@ -25,7 +25,7 @@ def test_the_log_says_what_changed_for_whom_and_with_which_key(admin, boss, crm)
         "Review changes: off → on",
         "Groups: none → a, b",
         "Removed an account “Work” for bo",
-        "Key <b>Nightly</b>",
+        "bo <b>Nightly</b>",
     ):
         assert words in text
     assert "by admin · Last call or change" in boss.get("/dashboard/keys?everyone=1").text

@@ -108,6 +108,10 @@ def parse_yaml_with_nodes(text: str, path: object, *, unique_keys: bool = False)
         problem = re.sub(r"(alias|tag|handle) .*", r"\1", error.problem or "")
         if mark and problem.startswith("found character"):
             problem = problem.replace("character", f"character {text[mark.index : mark.index + 1]!r}")
+        if mark and (odd := re.search(r"(^ *|[:-])\xa0", text[: mark.index + 1], re.MULTILINE)):
+            problem += (
+                f". Line {text.count(chr(10), 0, odd.end()) + 1} has a no-break space, where YAML needs a plain one"
+            )
         raise BadRequest(f"{place}: not valid YAML: {problem}.") from None
     except (yaml.YAMLError, RecursionError, ValueError, KeyError):
         raise BadRequest(f"{path} holds a control character, or a value that is too deep or odd to read.") from None
