@@ -29,12 +29,15 @@ const provider = new Provider(issuer, {
   }),
   features: {
     registration: { enabled: options.registration },
+    clientIdMetadataDocument: { enabled: Boolean(options.trusts), ack: "draft-03" },
     revocation: { enabled: true },
     resourceIndicators: {
       enabled: true,
       getResourceServerInfo: (_, resource) => ({ scope: "mcp", audience: resource, accessTokenFormat: "opaque" }),
     },
   },
+  // By default it fetches nothing from loopback, where the gateway under test has its metadata document.
+  fetch: (url, { dispatcher, ...rest }) => (new URL(url).hostname === "127.0.0.1" ? fetch(url, rest) : Response.error()),
   issueRefreshToken: (_, client) => client.grantTypeAllowed("refresh_token"),
   expiresWithSession: () => false,
   rotateRefreshToken: true, // and a second use of one ends its whole grant

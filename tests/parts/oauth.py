@@ -13,6 +13,7 @@ token works once. The constructor takes:
                    scopes are `email`, `profile` and `groups`, and their claims go into the ID token
     registration   False turns dynamic registration off
     port           for a test that must know its address beforehand
+    trusts         a certificate's file. With one, it takes clients by their metadata documents on loopback
 
 `refreshes`, `revocations` and `registrations` count requests. `set(accessSeconds=1)` shortens the tokens issued from
 then on, `set(down=True)` answers 503, and `set(claims=...)` replaces the claims. `reject(token)` ends one access token
@@ -20,6 +21,7 @@ early, and `withdraw(login)` ends all of a person's grants. The login page's lin
 """
 
 import json
+import os
 import re
 import subprocess
 from contextlib import contextmanager
@@ -36,9 +38,10 @@ def client(client_id, secret, *redirect_uris):
 
 
 class AuthorizationServer:
-    def __init__(self, *, clients=(), claims=None, registration=True, port=0):
+    def __init__(self, *, clients=(), claims=None, registration=True, port=0, trusts=None):
+        self._environment = os.environ | ({"NODE_EXTRA_CA_CERTS": trusts} if trusts else {})
         self._options = json.dumps(
-            {"clients": clients, "claims": claims or {}, "registration": registration, "port": port}
+            {"clients": clients, "claims": claims or {}, "registration": registration, "port": port, "trusts": trusts}
         )
 
     def __enter__(self):
@@ -47,6 +50,7 @@ class AuthorizationServer:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            env=self._environment,
         )
         announced = next((line for line in self._process.stdout if line.startswith("issuer ")), None)
         assert announced, "oidc-provider did not start. `make test-interop` installs it."

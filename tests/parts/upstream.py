@@ -17,6 +17,7 @@ Authorization header without "Bearer ". Each attribute may be given to the const
     status       answer every request with this HTTP status
     hang         accept every request and say nothing, until it is set to False
     delay        seconds that each tool takes
+    latency      seconds before any request is looked at
     fault        a function from a Request to None, a status, "hang" or a Starlette response
 
 These are for the constructor only:
@@ -130,6 +131,7 @@ class Upstream:
     status: int | None = None
     hang: bool = False
     delay: float = 0
+    latency: float = 0
     fault: object = None
     revision: str = "current"
     streaming: bool = False
@@ -213,6 +215,8 @@ class Upstream:
         await (await self._interruption(request) or self._transport)(scope, replay, send)
 
     async def _interruption(self, request):
+        if self.latency:
+            await anyio.sleep(self.latency)
         fault = self.fault(request) if self.fault else None
         while (self.hang or fault == "hang") and not self._stopping:  # noqa: ASYNC110 (set from another thread)
             await anyio.sleep(0.01)

@@ -21,7 +21,8 @@ def test_a_known_brand_gets_its_logo(name, brand):
 
 
 @pytest.mark.parametrize(
-    ("name", "initials"), [("acme-crm-eu", "AC"), ("local-dev", "LD"), ("billing", "B"), ("", "?")]
+    ("name", "initials"),
+    [("acme-crm-eu", "AC"), ("local-dev", "LD"), ("billing", "B"), ("helpdesk", "H"), ("live-chat", "LC"), ("", "?")],
 )
 def test_any_other_name_gets_a_monogram(name, initials):
     assert text_of(name, "text") == initials

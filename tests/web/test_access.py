@@ -320,7 +320,9 @@ def test_every_page_answers_as_if_a_hidden_connector_did_not_exist(new_world):
         shown = {"consent": visitor.get(consent)}
         for route in dashboard.routes:
             path = (
-                route.path.format(key="crm", name="crm_read", callId=world.names["callId"]) if route.needs_key else ""
+                route.path.format(key="crm", name="crm_read", callId=world.names["callId"], linkId="x")
+                if route.needs_key
+                else ""
             )
             if route.method == "POST" and ("crm" in path or "call_" in path):
                 shown["POST", path] = visitor.send("POST", path, fields)
@@ -350,5 +352,5 @@ def test_a_narrowed_key_manages_nothing_and_signs_in_nowhere(new_world, tools):
     }
     assert (set(statuses.values()), statuses["POST", f"{KEY}/accounts"]) == ({200, 403, 409}, 403)
     visitor = Visitor(key.bay).on("/dashboard")
-    assert "signs in nowhere" in visitor.press("Sign in", key=key.key).text
+    assert "cannot sign in" in visitor.press("Sign in", key=key.key).text
     assert (world.state(), visitor.cookies.get("toolbay_session_8740")) == (before, None)

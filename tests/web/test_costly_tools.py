@@ -33,7 +33,7 @@ def test_a_tool_with_thousands_of_faults_is_listed_described_and_shown(admin):
     assert admin.mcp_tools()["crm_odd"].keys() == {"name", "description", "inputSchema"}
     (described,) = admin.mcp_call("mcpgate_tool_metadata")["structuredContent"]["tools"]
     assert described["actionTemplate"] == "Odd: {p2999}"
-    assert "p2999" in Visitor.of(admin).get("/dashboard/tools/crm_odd").form("Run").fields["arguments"]
+    assert "p2999" in Visitor.of(admin).get("/dashboard/tools/crm_odd").form("Run").text
 
 
 def test_a_schema_that_indenting_would_swell_is_shown_compactly(admin):

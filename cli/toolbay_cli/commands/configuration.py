@@ -2,19 +2,21 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from toolbay.client import Client
-from toolbay.domain.errors import BadRequest, Conflict, ToolbayError
+from toolbay.domain.errors import BadRequest, Conflict, Forbidden, ToolbayError, Unauthorized
 from toolbay_cli import terminal, waiting
 from toolbay_cli.options import Data
 from toolbay_cli.target import open_target
 
 if TYPE_CHECKING:
     from toolbay_cli.configuration.planning import Plan
+    from toolbay_cli.configuration.source import Source
 
 app = typer.Typer()
 
@@ -55,21 +57,27 @@ def apply(
                 f"Skipped {key}: it runs a local command, which only `toolbay import` adds, in a data folder."
             )
         if plan.is_empty:
+            _warn(source, plan.warnings)
             terminal.note("The project matches the file.")
             return
         terminal.say(showing.describe_plan(plan, source))
         losing = [] if drop_accounts else [key for key, each in plan.connectors.items() if each.drops_accounts]
         refusal = f"This would delete the accounts of {', '.join(losing)}, and so needs --drop-accounts."
         if dry_run:
+            _warn(source, plan.warnings, "Warning, by the tools and groups that there are now")
             terminal.note(f"Nothing was applied, as this is a dry run. {refusal if losing else ''}".strip())
             raise typer.Exit(HAS_DIFFERENCE)
         if losing:
             raise Conflict(f"{refusal} Nothing was applied.")
         with target.working():
             notes = _carry_out(target.client, plan, drop_accounts=drop_accounts)
-    for note in notes:
-        terminal.note(source.hide_secrets(terminal.cell(note)))
+        _warn(source, [*notes, *planning.warnings_of(target.client, wanted, plan.skipped)])
     terminal.note("Applied.")
+
+
+def _warn(source: "Source", warnings: Sequence[str], lead: str = "Warning") -> None:
+    for warning in warnings:
+        terminal.note(source.hide_secrets(f"{lead}: {terminal.cell(warning)}"))
 
 
 def _carry_out(client: Client, plan: "Plan", *, drop_accounts: bool) -> list[str]:
@@ -78,6 +86,8 @@ def _carry_out(client: Client, plan: "Plan", *, drop_accounts: bool) -> list[str
 
     try:
         notes = apply_plan(client, plan, drop_accounts=drop_accounts)
+    except (Forbidden, Unauthorized):  # the key may not write, so nothing has been
+        raise
     except ToolbayError as error:
         error.args = (f"{error} The file may be applied in part, with some access closed. Apply it again.",)
         raise
@@ -89,7 +99,7 @@ def _carry_out(client: Client, plan: "Plan", *, drop_accounts: bool) -> list[str
         elif connector["status"] == "needs_account" and plan.connectors[key].is_new:
             notes.append(f"{key} has no account yet. Connect one in the dashboard, or with `toolbay accounts add`.")
     waiting.until_indexed(client)
-    return notes + ([f"Warning: {warning}" for warning in client.rules()["warnings"]] if plan.rules else [])
+    return notes
 
 
 @app.command()
@@ -122,8 +132,10 @@ def _export_catalog(client: Client, file: Path | None) -> None:
 
 
 def _export_config(client: Client, file: Path | None) -> None:
-    from toolbay_cli.configuration.exporting import Export
+    from toolbay_cli.configuration.exporting import Export, may_replace
 
+    if file and not may_replace(file):
+        raise Conflict(f"{file} exists and is no configuration file, so it was not replaced. Name another.")
     made = Export(client, f"{file.stem}.tools" if file else None)
     text = made.text()
     if file is None:

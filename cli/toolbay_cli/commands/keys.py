@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from toolbay.domain.keys import Role
+from toolbay.domain.ordering import sort_key
 from toolbay_cli import options, terminal
 from toolbay_cli.options import Data, Json
 from toolbay_cli.target import open_target
@@ -36,7 +37,7 @@ def list_(data: Data = None, as_json: Json = False) -> None:
             terminal.moment(each.get("lastUsedAt")),
             each["name"],
         )
-        for each in keys
+        for each in sorted(keys, key=lambda key: sort_key(key["user"]))
     ]
     terminal.show_table(
         ("Key", "User", "Role", "Read-only", "Expires", "Only tools", "Made by", "Last call or change", "Name"), rows
@@ -75,7 +76,7 @@ def create(
     terminal.note(f"Made the key {key['id']} for {key['user']}. It is shown only this once.")
     for pattern in tools or ():
         if not {"/", "*"} & set(pattern):
-            terminal.note(f"Warning: {pattern!r} matches no tool. A name is written as connectionKey/toolName.")
+            terminal.note(f"Warning: {pattern!r} matches no tool. A name is written as connector/tool.")
 
 
 @app.command()

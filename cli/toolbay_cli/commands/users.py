@@ -10,6 +10,7 @@ import typer
 from toolbay.answers import Leftovers, SharedAccount
 from toolbay.domain.errors import ToolbayError
 from toolbay.domain.keys import Token
+from toolbay.domain.ordering import sort_key
 from toolbay_cli import options, terminal
 from toolbay_cli.options import Data, Json, Yes
 from toolbay_cli.target import Target, open_target
@@ -35,7 +36,8 @@ def list_(
     if as_json:
         terminal.show_json({"users": users, "nextCursor": None})
     else:
-        rows = sorted((each["user"], each.get("groups"), each.get("claimGroups")) for each in users)
+        users.sort(key=lambda each: sort_key(each["user"]))
+        rows = [(each["user"], each.get("groups"), each.get("claimGroups")) for each in users]
         terminal.show_table(("User", "Groups", "From sign-in"), rows, empty="Nobody matches.")
 
 

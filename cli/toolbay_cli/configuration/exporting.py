@@ -10,11 +10,14 @@ from urllib.parse import urlsplit
 
 from toolbay.client import Client, ConnectorAnswer
 from toolbay.domain.connectors import Connector
+from toolbay.domain.errors import BadRequest
 from toolbay.domain.projects import DEFAULT_RESULT_CHARACTERS
-from toolbay.domain.yaml_documents import as_yaml
+from toolbay.domain.yaml_documents import as_yaml, parse_yaml
 from toolbay.providers.catalog import providers
 from toolbay.web.management.connector_settings import settings_answer
+from toolbay_cli.configuration.shape import ConfigFile
 from toolbay_cli.configuration.source import escaped
+from toolbay_cli.files.documents import read_text
 
 _HEADING = "# A Toolbay project, for `toolbay apply`. A setting that is left out has its default.\n"
 _PROJECT_DEFAULTS: dict[str, object] = {
@@ -115,6 +118,14 @@ class Export:
         path = Path(self.tools_folder, f"{key}.json")
         self.side_files[path] = f"{text}\n"
         return hint | {"tools": escaped(path.as_posix())}
+
+
+def may_replace(file: Path) -> bool:
+    try:
+        sections = parse_yaml(read_text(file), file) if file.is_file() else None
+    except BadRequest:
+        return False
+    return sections is None or (isinstance(sections, dict) and sections.keys() <= ConfigFile.model_fields.keys())
 
 
 def _defaults(connector: ConnectorAnswer) -> dict[str, object]:

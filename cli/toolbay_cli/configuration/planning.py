@@ -1,7 +1,7 @@
 """The difference between a project and what its file wants. Only reads are made."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -56,6 +56,7 @@ class Plan:
     rules_version: str
     groups: dict[str, tuple[list[str], list[str]]]  # before and after, by user
     skipped: list[str]  # the keys of commands that this gateway does not have
+    warnings: list[str]
 
     @property
     def is_empty(self) -> bool:
@@ -88,7 +89,14 @@ def make_plan(client: Client, source: Source, wanted: Wanted, *, prune: bool) ->
         rules_version,
         {} if wanted.groups is None else dict(_group_changes(client, wanted.groups, prune=prune)),
         skipped,
+        preview["warnings"],
     )
+
+
+def warnings_of(client: Client, wanted: Wanted, skipped: Collection[str]) -> list[str]:
+    """For once it is applied, when the gateway knows the new tools and groups."""
+    connectors = {key: each.settings for key, each in (wanted.connectors or {}).items() if key not in skipped}
+    return _preview(client, wanted, connectors)["warnings"]
 
 
 def _preview(client: Client, wanted: Wanted, connectors: Mapping[str, ConnectorSettings | None]) -> PreviewAnswer:
@@ -101,6 +109,7 @@ def _preview(client: Client, wanted: Wanted, connectors: Mapping[str, ConnectorS
         part = client.preview(connectors=batch)
         preview["connectors"] |= part["connectors"]
         preview["problems"] += part["problems"]
+        preview["warnings"] += part["warnings"]
     return preview
 
 

@@ -18,6 +18,10 @@ from toolbay_cli.configuration.source import Source, spelled
 from toolbay_cli.files.api_documents import read_api_document
 from toolbay_cli.files.documents import read_document
 
+_ELSEWHERE = {
+    "headers": "A credential belongs to an account: use `toolbay accounts add`.",
+    **dict.fromkeys(("command", "args", "env"), "A local command is added by `toolbay import`."),
+}
 _PROJECT_DEFAULTS = {"public": False, "catalog": True, "returnOrigins": []}  # the route takes null for the others
 
 
@@ -116,7 +120,7 @@ def _cause(place: Sequence[str | int], fault: ErrorDetails) -> str:
         known = _fields_at(place[:-1])
         close = get_close_matches(str(place[-1]), known, n=1, cutoff=0.75)
         mend = f"Did you mean {close[0]}?" if close else f"The fields: {', '.join(known)}."
-        return f"{spelled(place)} is not a field here. {mend}"
+        return f"{spelled(place)} is not a field here. {_ELSEWHERE.get(str(place[-1]), mend)}"
     if fault["type"] in ("model_type", "dict_type"):
         return f"{spelled(place)} should hold `name: value` lines, indented under it."
     if fault["type"] == "list_type":

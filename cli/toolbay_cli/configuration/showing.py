@@ -41,7 +41,13 @@ def _connector_lines(key: str, plan: ConnectorPlan, source: Source) -> Iterator[
         if written and str(change.get("after")).endswith(f"/{LEFT_OUT}"):
             # The gateway tells no more of a URL than its origin. The path is in the file, but a query may be a secret.
             shown["after"] = written.partition("?")[0] + (f"?{LEFT_OUT}" if "?" in written else "")
-        yield terminal.change(shown, is_new=plan.is_new)
+        is_same_origin = (
+            change["setting"].lower().endswith("url") and "before" in change and change["before"] == change.get("after")
+        )
+        line = terminal.change(shown, is_new=plan.is_new or is_same_origin)
+        yield f"{line} (its path or query changes)" if is_same_origin else line
+        if change["setting"] == "url" and change.get("after") is None and "kind" not in plan.changed_settings:
+            yield "It becomes search-only."
     if tools := plan.tools:
         kinds = ("new", tools.added), ("changed", tools.changed), ("gone", tools.removed)
         parts = [f"{len(names):,} {kind} ({_some(names)})" for kind, names in kinds if names]

@@ -15,6 +15,7 @@ from toolbay_cli.files.documents import read_text
 Place = tuple[str | int, ...]
 
 _REFERENCE = re.compile(r"(?P<escape>\$\$\{)|\$\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
+_WITHOUT_BRACES = re.compile(r"\$[A-Z][A-Z0-9]*(_[A-Z0-9]+)*")  # as in a shell; it would be saved as the secret itself
 _SHORTEST_SECRET = 6  # to hide a shorter value would garble ordinary words
 _MOST_MISTAKES = 20
 
@@ -82,21 +83,14 @@ class Source:
         return value if value is None or (is_schema and not isinstance(value, str)) else self._filled(node.value, place)
 
     def _filled(self, text: str, place: Place) -> str:
-        def fill(found: re.Match[str]) -> str:
-            if found["escape"]:
-                return "${"
-            if not (name := found["name"]):
-                self.note_mistake(
-                    place, f"{spelled(place)}: write a reference as ${{NAME}}, or $${{ for those two signs."
-                )
-            elif value := self._environment.get(name, "").strip():
-                self._variables[name] = value
-                return value
-            else:
-                self.note_mistake(place, f"{spelled(place)} needs the environment variable {name}, which is not set.")
-            return found[0]
-
-        return _REFERENCE.sub(fill, text)
+        found = [each for each in _REFERENCE.finditer(text) if not each["escape"]]
+        values = {each["name"]: self._environment.get(each["name"], "").strip() for each in found if each["name"]}
+        if not all(each["name"] for each in found) or _WITHOUT_BRACES.fullmatch(text):
+            self.note_mistake(place, f"{spelled(place)}: write a reference as ${{NAME}}, or $${{ for those two signs.")
+        elif unset := " and ".join(name for name, value in values.items() if not value):
+            self.note_mistake(place, f"{spelled(place)} needs the environment variable {unset}, which is not set.")
+        self._variables |= values
+        return _REFERENCE.sub(lambda each: "${" if each["escape"] else values.get(each["name"]) or each[0], text)
 
     def _find(self, place: Sequence[str | int]) -> tuple[yaml.Node, yaml.Node | None]:
         """The deepest key or item on the way there, and the value if it is in the file."""

@@ -474,6 +474,7 @@ class PreviewAnswer(TypedDict):
     connectors: dict[str, ConnectorPreview]
     rules: list[SettingChangeAnswer]
     problems: list[Problem]
+    warnings: list[str]  # by the tools and groups that there are now
 
 
 # Rules.

@@ -169,7 +169,7 @@ class Client:
         """One tool with its `inputSchema`, by its copy-paste or MCP name."""
         found = self.search(name, namespace=names.key_part(name), include_input_schema=True)["tools"]
         if not found:
-            raise errors.NotFound(f"There is no tool {name!r}. A name is written as connectionKey/toolName.")
+            raise errors.NotFound(f"There is no tool {name!r}. A name is written as connector/tool.")
         return found[0]
 
     def call(

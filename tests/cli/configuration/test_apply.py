@@ -191,6 +191,29 @@ def test_a_local_command_keeps_its_settings_here_and_is_skipped_elsewhere(toolba
     apply({"connectors": {}}, "--prune", code=5)
 
 
+def test_a_name_that_matches_nothing_is_warned_of_before_and_after(toolbay, apply, crm):
+    def wanted(tool_name, pattern, group):
+        rules = [{"effect": "deny", "tools": [pattern], "groups": [group]}]
+        connectors = {"crm": {"url": crm.url, "disabledTools": [tool_name]}}
+        return {"connectors": connectors, "rules": rules, "users": {"ada": {"groups": ["temps"]}}}
+
+    assert "Warning" not in apply(wanted("delete_contact", "crm/*", "temps")).err
+    mistyped = wanted("crm/delete_contact", "cmr/*", "temp")
+    for said in apply(mistyped, "--dry-run", code=7).err, apply(mistyped).err, apply(mistyped, "--dry-run").err:
+        assert all(
+            words in said for words in ("without crm/", "'cmr/*' matches no tool", "Nobody is in the group 'temp'")
+        )
+
+
+def test_a_read_only_key_is_told_only_that_and_an_export_replaces_no_other_file(toolbay, apply, file):
+    key = toolbay("keys", "create", "ci", "--role", "admin", "--read-only").out.strip()
+    apply({"project": {"public": True}}, "--dry-run", code=7, TOOLBAY_API_KEY=key)
+    assert "in part" not in apply({"project": {"public": True}}, code=3, TOOLBAY_API_KEY=key).err
+    toolbay("export", "--config", "toolbay.yaml")
+    toolbay("export", "--config", document := file(ORDERS, "shop.yaml"), code=5)
+    assert json.loads(document.read_text()) == ORDERS
+
+
 MISTAKES = {
     "    readonly: true": "line 6: connectors.crm.readonly is not a field here. Did you mean readOnly?",
     "    oauth: {token: hush}": "line 6: connectors.crm.oauth.token is not a field here.",
@@ -201,6 +224,10 @@ MISTAKES = {
     "    url: again": "line 6, column 5: not valid YAML: 'url' is given twice",
     "    description: ${UNSET}": "line 6: connectors.crm.description needs the environment variable UNSET",
     "    description: ${A:-b}": "line 6: connectors.crm.description: write a reference as ${NAME}",
+    "    description: $SECRET_ONE": "line 6: connectors.crm.description: write a reference as ${NAME}",
+    "    description: ${A}${B}": "line 6: connectors.crm.description needs the environment variable A and B",
+    "    headers: {a: hush}": "line 6: connectors.crm.headers is not a field here. A credential belongs to an account",
+    "    groups: [*/a]": "line 6, column 15: not valid YAML: did not find expected alphabetic or numeric character",
     "    description: !!binary aGk=": "line 6: connectors.crm.description has a YAML tag",
     "    documentUrl: https://a.test": "line 6: connectors.crm: documentUrl belongs with kind 'openapi'",
     "    tools: []": "line 6: connectors.crm.tools: This connector lists its own tools",

@@ -162,7 +162,7 @@ def test_warnings_name_unmatched_patterns_formats_and_other_ways_to_a_server(adm
         schema(propertyNames={"format": "email"}),
     ]
     assert save(admin, *rules)["warnings"] == [
-        "In rule 1, 'refund' matches no tool. A name is written as connectionKey/toolName.",
+        "In rule 1, 'refund' matches no tool. A name is written as connector/tool.",
         "In rule 1, 'Billing/*' matches no tool.",
         "In rule 2, arguments.propertyNames.format is not checked. Use `pattern` instead.",
         "billing and billing-eu share a URL. A rule binds a connector's key, and not its server.",

@@ -182,6 +182,18 @@ def test_a_page_reads_a_bounded_number_of_entries_and_a_change_is_found_behind_a
     assert [each["action"] for each in logged(admin, action="connector", limit=1)] == actions
 
 
+def test_a_change_is_found_that_was_made_after_the_clock_was_set_back(admin, bay, crm, noon, wait):
+    wait(3600)
+    admin.call("crm/find")
+    wait(600)
+    bay.tick()
+    wait(-3600)
+    admin.new_key("ada")
+    wait(3 * 3600)
+    bay.tick()
+    assert [each["owner"] for each in logged(admin, action="key")] == ["ada"]
+
+
 def test_keys_say_who_made_them_and_when_they_last_acted_and_a_read_writes_nothing(admin, bay, ada, crm, wait):
     def of_ada():
         return next(

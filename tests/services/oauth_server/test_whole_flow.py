@@ -127,6 +127,22 @@ def test_a_person_pastes_one_url_works_and_is_removed_with_one_call(admin, url, 
         assert len(crm.calls) == 2
 
 
+def test_someone_who_cancels_or_is_someone_else_still_gets_to_the_consent_page(bay, url, company, page):
+    def sign_in_as(login):
+        page.get_by_role("link", name="company account").click()
+        sign_in_on(page, login)
+        page.get_by_role("button", name="Allow").wait_for()
+        return page.locator("footer").inner_text()
+
+    page.goto(url + Registered.registered(bay).request(resource=None))
+    page.get_by_role("link", name="company account").click()
+    page.get_by_role("link", name="[ Cancel ]").click()
+    assert "failed" in page.get_by_role("alert").inner_text()
+    assert ADA in sign_in_as("u-17")
+    page.get_by_role("button", name="Not you?").click()
+    assert "lead@work.test" in sign_in_as("u-1")
+
+
 @pytest.mark.parametrize(("login", "status"), [("u-1", 200), ("u-17", 403)])
 def test_a_group_at_the_provider_makes_an_admin(url, company, login, status):
     with httpx2.Client(base_url=url, trust_env=False) as browser:

@@ -245,7 +245,8 @@ def test_a_deleted_user_whom_the_provider_still_lets_in_starts_with_nothing(visi
 
 
 def make_key(browser, page="/dashboard/keys", **form):
-    return browser.post(page, csrf=browser.hidden_fields("/dashboard/keys")["csrf"], **form)
+    reply = browser.post(page, csrf=browser.hidden_fields("/dashboard/keys")["csrf"], **form)
+    return browser.get(reply.headers["location"]) if reply.status == 303 else reply
 
 
 def key_from(page, admin):
@@ -278,6 +279,15 @@ def test_the_keys_page_offers_only_what_a_company_session_may_make(visit, provid
     page = browser.get("/dashboard/keys")
     assert re.findall("<option[^>]*>([^<]*)", page.body.decode()) == ["In 14 days", "In 7 days"]
     assert b'name="user"' not in page.body
+
+
+def test_a_company_admin_is_told_why_they_can_give_nobody_a_key_and_where_to_disable_a_leaver(visit, provider):
+    browser = visit(oidc_admin_value="platform")
+    sign_in(browser, provider, groups=["platform"])
+    users = browser.get("/dashboard/users")
+    assert "Disable them at your identity provider first" in words(users)
+    page = words(browser.get(link(users, "Give someone a key").partition("#")[0]))
+    assert ("makes keys only for yourself" in page, "Make key" in page) == (True, False)
 
 
 def test_an_admin_by_claim_keeps_nothing_of_that_role_past_their_session(visit, admin, provider, wait):

@@ -105,6 +105,7 @@ def tour(page, url, admin):
     yield from visit(activity="/activity", users="/users", project="/project", clients="/clients", keys="/keys")
     yield from press("new_key", "Make key")
     page.goto(f"{url}/dashboard/tools/crm_search_deals")
+    page.get_by_label("Account").select_option("*")
     yield from press("tool", "Run")
     admin.patch("/v1/project", {"returnOrigins": [url]}).ok()
     errand = link(connectionKey="crm", returnUrl=f"{url}/app")

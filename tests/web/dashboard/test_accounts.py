@@ -7,7 +7,7 @@ from tests.web.dashboard.visitor import Visitor
 from toolbay.providers.catalog import providers
 from toolbay.services.catalog import listing
 from toolbay.services.connectors import configure
-from toolbay.web.dashboard import connector
+from toolbay.web.dashboard import subjects
 
 CRM = "/dashboard/connectors/crm"
 
@@ -22,16 +22,16 @@ def labels(person):
 )
 def test_a_pasted_token_reaches_the_server_in_its_header(bay, ada, crm, header, token, sent):
     visitor = Visitor.of(ada).on(CRM)
-    assert "data-syncing" in visitor.press("Connect", label="Work", token=token, header=header).html
+    assert "data-waits-for" in visitor.press("Connect", label="Work", token=token, header=header).html
     bay.settle()
-    assert "data-syncing" not in visitor.get(CRM).html
+    assert "data-waits-for" not in visitor.get(CRM).html
     assert ada.call("crm/create_deal")["ok"]
     assert crm.calls[-1].headers[header.lower()] == sent
 
 
 def test_a_refused_form_keeps_the_label_and_drops_the_token(boss, admin, crm):
     shown = boss.on(CRM).press("Connect", label="Work", token="sécret")
-    assert (shown.status, "ASCII" in shown.text, "sécret" in shown.html) == (400, True, False)
+    assert (shown.status, "plain letters" in shown.text, "sécret" in shown.html) == (400, True, False)
     assert shown.form("Connect").fields["label"] == "Work"
     assert labels(admin) == {}
 
@@ -80,7 +80,7 @@ def test_a_failed_sync_is_shown_beside_the_tools_that_still_work(admin, boss, cr
 
 def test_connecting_a_built_in_provider_adds_it_to_the_project(admin, ada, running_server, monkeypatch):
     local = {"wiki": replace(providers()["deepwiki"], id="wiki", url=running_server.url)}
-    for module in connector, configure, listing:
+    for module in subjects, configure, listing:
         monkeypatch.setattr(module, "providers", lambda: local)
     assert "has been added" in Visitor.of(ada).on("/dashboard/connectors/wiki").press("Connect").text
     assert admin.get(f"{CONNECTORS}/wiki").ok()["url"] == running_server.url

@@ -102,6 +102,18 @@ class TestAtARealServer:
         visitor.get(sign_in(visitor.on(CRM).press("Sign in again to first").onward, "ada@work.test"))
         assert (ada.listed("crm")["accounts"], ada.call("crm/whoami")["ok"]) == (before, True)
 
+    @pytest.mark.parametrize(("login", "is_warned"), [("ada@work.test", False), ("bo@work.test", True)])
+    def test_signing_in_again_as_someone_else_is_warned_of(self, visitor, admin, login, is_warned):
+        admin.patch(f"{CONNECTORS}/crm", {"oauth": {"scopes": ["mcp", "openid", "email"]}}).ok()
+        visitor.get(callback(visitor, "second"))
+        shown = visitor.get(sign_in(visitor.on(CRM).press("Sign in again to second").onward, login))
+        assert ("You signed in as someone else" in shown.text, "does not say" in shown.text) == (is_warned, False)
+
+    def test_two_sign_ins_with_one_label_get_two_labels(self, visitor, ada):
+        for url in [callback(visitor, "second") for _ in range(2)]:
+            visitor.get(url)
+        assert labels(ada) == ["first", "second", "second 2"]
+
     def test_a_link_goes_straight_to_the_service_and_back_to_the_app(self, visitor, admin, ada):
         assert by_link(admin, None) == f"{BACK}?error=denied"
         onward = by_link(admin, "ada@home.test")

@@ -63,7 +63,11 @@ def test_a_question_is_a_form_whose_answer_has_its_schemas_types(bay, admin, bos
     call = admin.call("crm/create_deal")
     assert "Tell me <b>more</b>." in boss.on(call["url"]).shown.text
     refused = post(boss, call, "answer", action="accept", **{"answer-0": "Ada", "answer-1": "500"})
-    assert (refused.status, "content.seats: 500 is greater than" in refused.text, 'value="Ada"' in refused.html) == (
+    assert (
+        refused.status,
+        "seats is not valid: 500 is greater than" in refused.text,
+        'value="Ada"' in refused.html,
+    ) == (
         400,
         True,
         True,
@@ -109,7 +113,7 @@ def test_a_new_connector_carries_resources_and_prompts_and_a_stale_form_changes_
     boss.on("/dashboard/connectors/new/settings").press(
         "Save these", resources=None, questions="on", timeoutSeconds="90"
     )
-    assert (stale.press("Save these").status, stale.press("Save these").status) == (409, 200)
+    assert (stale.press("Save these", timeoutSeconds="60").status, stale.press("Save these").status) == (409, 200)
     assert carried() == [False, True, True, 90]
 
 

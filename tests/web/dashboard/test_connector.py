@@ -40,7 +40,9 @@ def test_changing_the_server_removes_the_accounts_and_an_oauth_secret_is_never_s
     admin.add_account("crm", "work")
     boss.on(f"{CRM}/settings").press("Change and remove accounts", auth="oauth")
     assert admin.listed("crm")["accounts"] == []
-    shown = boss.press("Save the client", clientId="ours", clientSecret="hush-hush", scopes="read write")
+    shown = boss.on(f"{CRM}/settings").press(
+        "Save the client", clientId="ours", clientSecret="hush-hush", scopes="read write"
+    )
     assert "hush-hush" not in shown.html
     boss.press("Save", category="sales")
     assert admin.connector("crm")["oauth"] == {

@@ -18,7 +18,7 @@ def test_connectors_come_by_category_and_can_be_filtered(admin, boss, crm):
     admin.patch("/v1/project", {"catalog": False}).ok()
     admin.add_catalog("zoo", [tool("a"), tool("b")], category="animals", displayName="Zoo Keeper")
     admin.add_catalog("bank", [tool("a")], category="trade")
-    assert "animals Zoo Keeper Ready 2 tools trade bank Ready 1 tool other crm Not connected" in boss.get("/").text
+    assert "Animals Zoo Keeper Ready 2 tools Trade bank Ready 1 tool Other crm Not connected" in boss.get("/").text
     expected = {"query=KEEPER+zoo": ["zoo"], "category=trade": ["bank"], "show=unconnected": ["crm"], "query=?": []}
     assert {query: boss.get(f"/dashboard?{query}").links(TILES) for query in expected} == expected
 

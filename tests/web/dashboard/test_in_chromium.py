@@ -61,7 +61,11 @@ def test_a_person_connects_two_accounts_and_an_agent_that_stayed_connected_uses_
     def counts():
         return [each["accountCount"] for each in call("mcpgate_list_connectors")["connectors"] if each["id"] == "mail"]
 
-    with protected_upstream(authority, [tool("send")]) as server, any_bay.serving() as url, agent(url, admin) as call:
+    with (
+        protected_upstream(authority, [tool("send")], latency=0.1) as server,
+        any_bay.serving() as url,
+        agent(url, admin) as call,
+    ):
         sign_in_with_key(page, url, admin.key)
         expect(page.get_by_text("Connect your first service")).to_be_visible()
         assert counts() == []
@@ -70,6 +74,7 @@ def test_a_person_connects_two_accounts_and_an_agent_that_stayed_connected_uses_
         page.get_by_label("Name").fill("Mail")
         page.get_by_label("Server URL").fill(server.url)
         page.get_by_role("button", name="Add connector").click()
+        expect(page.get_by_text("People sign in at the service")).to_be_visible()
         for count, (label, login) in enumerate(logins.items(), start=1):
             page.get_by_label("Label", exact=True).fill(label)
             page.get_by_role("button", name="Connect").click()
@@ -92,6 +97,34 @@ def test_an_apps_user_goes_through_a_link_and_comes_back_to_the_app(bay, admin, 
         sign_in_on(page, "bo@work.test")
         page.wait_for_url(f"{server.origin}/app?accountId=*")
         assert admin.new_key("bo").call("mail/send")["account"] == page.url.partition("accountId=")[2]
+
+
+def test_back_at_the_service_two_links_and_a_deleted_connector_each_end_at_their_own_app_page(
+    admin, authority, url, page
+):
+    def open_link(key, tab):
+        body = {"user": "bo", "connectionKey": key, "returnUrl": f"{server.origin}/app?from={key}"}
+        tab.goto(f"{url}/dashboard" + admin.post("/v1/sign-in-links", body).ok(201)["url"].split("/dashboard")[1])
+        tab.get_by_role("button", name="Continue as bo").click()
+        tab.wait_for_selector("input[name=login]")
+        return tab
+
+    with protected_upstream(authority, [tool("send")], latency=0.1) as server:
+        server.documents["/app"] = {"page": "the app's own"}
+        for key in "mail", "chat", "wiki":
+            admin.put(f"/v1/mcp-connectors/{key}", {"url": server.url, "auth": "oauth"}).ok()
+        admin.patch("/v1/project", {"returnOrigins": [server.origin]}).ok()
+        mail, chat, wiki = (open_link(key, page.context.new_page()) for key in ("mail", "chat", "wiki"))
+        chat.go_back()
+        chat.get_by_role("button", name="Cancel").click()
+        chat.wait_for_url("**/app?from=chat&error=denied")
+        admin.delete("/v1/mcp-connectors/wiki").ok(204)
+        wiki.get_by_role("link", name="[ Cancel ]").click()
+        wiki.wait_for_url("**/app?from=wiki&error=changed")
+        mail.go_back()
+        mail.get_by_role("button", name="Connect").click()
+        sign_in_on(mail, "bo@work.test")
+        mail.wait_for_url("**/app?from=mail&accountId=*")
 
 
 def test_the_keyboard_alone_connects_renames_switches_searches_and_runs(bay, admin, crm, page):

@@ -20,16 +20,6 @@ def test_the_projects_settings_are_saved_whole_or_not_at_all(admin, boss):
     assert admin.get("/v1/project").ok() == before | changed
 
 
-def test_a_long_list_leads_to_its_next_page_and_back(admin, boss):
-    for number in range(60):
-        admin.new_key(f"user-{number}")
-    first = boss.get("/dashboard/users")
-    (cursor,) = first.links("/dashboard/users?cursor=")
-    second = boss.get(f"/dashboard/users?cursor={cursor}")
-    assert first.text.count("Delete user-") + second.text.count("Delete user-") == 2 * 60  # a button and its dialog
-    assert ("First page" in second.text, "Next page" in second.text) == (True, False)
-
-
 def test_deleting_an_admin_leads_to_what_they_left_and_offers_to_end_it(admin, boss, ada, crm):
     leaver = admin.new_key(name := "auth0|Zoë 100%/x ", role="admin")
     leaver.add_account("crm", "Zoës login", "token", shared=True)

@@ -15,8 +15,8 @@ from toolbay_functions.dashboard.app import handler
 MARKUP = '"><b id="planted">&amp;</b></textarea>{{7*7}}'
 ROUTES = [route for route in handler.routes if route.needs_key]
 OPEN_TO_MEMBERS = re.compile(
-    r"/dashboard(/(search|clients|activity|sign-out|keys.*|tools/.*|calls.*))?"
-    r"|/dashboard/connectors/crm(/(add|oauth|token|errand.*|accounts/.+))?"
+    r"/dashboard(/(search|clients|activity|sign-out|keys.*|tools/.*|calls.*|connect/.*))?"
+    r"|/dashboard/connectors/crm(/(add|oauth|token|accounts/.+))?"
 )
 
 
@@ -24,7 +24,7 @@ CALL_ID = "call_held"
 
 
 def paths(method):
-    names = {"key": "crm", "name": "crm_create_deal", "callId": CALL_ID}
+    names = {"key": "crm", "name": "crm_create_deal", "callId": CALL_ID, "linkId": "none"}
     return [each.path.format(**names) for each in ROUTES if each.method == method]
 
 
@@ -134,15 +134,31 @@ def test_another_projects_connector_does_not_exist(bay, connected):
     assert {stranger.get(path).status for path in paths("GET") if "crm" in path or CALL_ID in path} == {404}
 
 
+API_WORDS = re.compile(
+    r"/v1/|\b[a-z]+[A-Z]\w*|\w\[\d+\]|Input should|Field required|oauth\.|Toolbay-User|=true|\bnull\b"
+)
+
+
+def assert_in_plain_words(shown, path, name):
+    assert shown.status < 500, (path, name)
+    told = re.findall(r'role="alert">([^<]*)|<main class="card stack">.*?<p>([^<]*)', shown.html, re.DOTALL)
+    assert shown.status < 400 or told, (path, name)
+    assert not API_WORDS.search(" ".join(map("".join, told))), (path, name, told)
+
+
 @pytest.mark.parametrize("nonsense", ["", "\x00\n%é" * 400, "-1", "9" * 30], ids=["blank", "long", "minus", "huge"])
-def test_nonsense_in_any_field_is_never_a_fault_of_the_gateways(boss, connected, nonsense):
-    forms = {each.action: each for path in paths("GET") for each in boss.get(path).forms}
+def test_nonsense_in_any_field_is_never_a_fault_of_the_gateways_and_is_told_in_plain_words(
+    admin, boss, connected, nonsense
+):
+    admin.put(f"{CONNECTORS}/mail", {"url": "http://127.0.0.1:1/mcp", "auth": "oauth"}).ok()
+    pages = [*paths("GET"), "/dashboard/connectors/mail/settings"]
+    forms = {each.action: each for path in pages for each in boss.get(path).forms if each.button != "Sign out"}
     for path in paths("GET"):
-        for name in "query", "offset", "cursor", "namespace", "show", "held", "done":
-            assert boss.send("GET", address(path, **{name: nonsense})).status < 500, (path, name)
+        for name in "query", "offset", "cursor", "namespace", "days", "since", "ran", "made", "show", "held", "done":
+            assert_in_plain_words(boss.send("GET", address(path, **{name: nonsense})), path, name)
     for path, form in forms.items():
         for name in form.names - {None, "csrf"}:
-            assert boss.send("POST", path, form.fields | {name: nonsense}).status < 500, (path, name)
+            assert_in_plain_words(boss.send("POST", path, form.fields | {name: nonsense}), path, name)
 
 
 def test_markup_from_anyone_shows_as_text(admin, boss, crm):

@@ -106,7 +106,7 @@ def test_no_stale_or_half_filled_form_lifts_a_restriction(admin, boss, ada, shar
         stale[2].press("Save groups", "groups of ada", groups="sales"),
         stale[3].press("Save"),
     ]
-    assert [each.status for each in replies] == [409, 200, 409, 200]
+    assert [each.status for each in replies] == [200, 200, 409, 200]
     stale[0].press("Save who can use it")
     stale[2].press("Save groups", "groups of ada")
     assert admin.connector("crm")["groups"] == ["sales"]

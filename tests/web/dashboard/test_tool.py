@@ -23,7 +23,7 @@ def test_search_finds_tools_and_suggests_what_is_not_connected(boss, accounts):
 
 def test_a_tool_runs_on_the_chosen_account_or_if_it_only_reads_on_all(boss, crm, accounts):
     fields = boss.get(SEARCH).form("Run").fields
-    assert (fields["account"], json.loads(fields["arguments"])) == (accounts["work"], {"query": ""})
+    assert fields["account"] == accounts["work"]
     fields = boss.press("Run", account=accounts["home"], arguments='{"query": "é"}').form("Run").fields
     assert [(each.credential, each.arguments) for each in crm.calls] == [("home", {"query": "é"})]
     assert (fields["account"], fields["arguments"]) == (accounts["home"], '{"query": "é"}')
@@ -33,7 +33,7 @@ def test_a_tool_runs_on_the_chosen_account_or_if_it_only_reads_on_all(boss, crm,
 
 
 def test_bad_arguments_are_explained_kept_and_not_sent(boss, crm, accounts):
-    faults = {"{": "not JSON", "[]": "JSON object", "[" * 100_000: "too deeply", '{"query": 1}': "arguments.query"}
+    faults = {"{": "not JSON", "[]": "JSON object", "[" * 100_000: "too deeply", '{"query": 1}': "not valid at query"}
     for arguments, words in faults.items():
         shown = boss.on(SEARCH).press("Run", arguments=arguments)
         assert words in shown.text

@@ -54,6 +54,8 @@ class Account:
     instructions: str | None = None  # the version of its server's; their text is in its `Sync`, which no view reads
     resources: str | None = None  # digest of a snapshot of its resources and their templates
     prompts: str | None = None  # likewise
+    is_untried: bool = False  # its credential was replaced, and no refresh has tried the new one yet
+    signed_in_as: str | None = None  # a hash of who last signed in at the service, if the service says
 
     @property
     def seniority(self) -> tuple[int, str]:
@@ -94,6 +96,7 @@ class Sync:
     failures: int = 0
     started: int = 0  # refreshes are numbered, so that a slow one cannot undo a later one
     finished: int = 0
+    awaited: int = 0  # the number of the refresh that someone has asked for
     unannounced: tuple[str, ...] = ()  # transitions whose event has not been sent yet
     changes_in_a_row: int = 0  # refreshes that each gave another snapshot
     last_transition: str | None = None  # the id of the one that it last recorded, while those go on
@@ -104,13 +107,24 @@ class Sync:
     def needs_work_at(self) -> float | None:
         return 0 if self.unannounced else self.due
 
+    @property
+    def is_pending(self) -> bool:
+        """Whether its first refresh, or one that was asked for, has not ended yet."""
+        return self.due is not None and (self.at is None or self.finished < self.awaited)
+
     def for_members(self, connector: Connector) -> Self:
         is_private = self.error and connector.has_private_errors
         return replace(self, error="The server's command failed. An admin can see why.") if is_private else self
 
+    def asked_for(self) -> Self:
+        """Schedule a refresh now, and count as pending until it has ended."""
+        return replace(self, due=0, awaited=self.started + 1)
+
     def restarted(self) -> Self:
-        """Schedule a refresh now, and ignore the results of those in flight."""
-        return replace(self, due=0, failures=0, finished=self.started, recheck=None)
+        """For a new credential: also forget how the old one fared, and ignore the results of refreshes in flight."""
+        return replace(
+            self.asked_for(), error=None, unauthorized=False, failures=0, finished=self.started, recheck=None
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,11 @@ class ToolbayError(Exception):
     code: ClassVar[str] = "INTERNAL"
     status: ClassVar[int] = 500
 
+    def __init__(self, *message: object, for_people: str | None = None) -> None:
+        """Give `for_people` if the message speaks of routes, headers or flags. The dashboard shows that instead."""
+        super().__init__(*message)
+        self.for_people = for_people
+
 
 class BadRequest(ToolbayError):
     code, status = "BAD_REQUEST", 400

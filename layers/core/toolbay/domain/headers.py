@@ -40,6 +40,12 @@ def clean_credential(headers: Mapping[str, str], query: Mapping[str, str]) -> di
     return _clean_headers(headers) | _clean_query(query)
 
 
+def split_credential(secrets: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """Its headers, and its query parameters."""
+    headers = {name: value for name, value in secrets.items() if not name.startswith(IN_QUERY)}
+    return headers, {name.removeprefix(IN_QUERY): value for name, value in secrets.items() if name not in headers}
+
+
 def _clean_query(given: Mapping[str, str]) -> dict[str, str]:
     query = {name.strip(): value.strip() for name, value in given.items()}
     if sum(len(name) + len(value) for name, value in query.items()) > _QUERY_CHARACTERS:
@@ -57,9 +63,15 @@ def _clean_headers(given: Mapping[str, str]) -> dict[str, str]:
         raise BadRequest("headers gives one name twice. Letter case does not tell headers apart.")
     for position, (name, value) in enumerate(headers.items(), start=1):
         if not _NAME.fullmatch(name):
-            raise BadRequest(f"headers: the name of header {position} is not valid. It holds no space or colon.")
+            raise BadRequest(
+                f"headers: the name of header {position} is not valid. It holds no space or colon.",
+                for_people="A header’s name has no space or colon.",
+            )
         if not is_sendable_name(name):
             raise BadRequest(f"headers: {name} is set by the gateway itself. Leave it out.")
         if not _VALUE.fullmatch(value):
-            raise BadRequest(f"headers: the value of header {position} must be one line of ASCII text, and not empty.")
+            raise BadRequest(
+                f"headers: the value of header {position} must be one line of ASCII text, and not empty.",
+                for_people="The token must be one line of plain letters, digits and signs.",
+            )
     return headers

@@ -48,6 +48,14 @@ class ConnectIntent:
 
 
 @dataclass(frozen=True, slots=True)
+class OpenedIntent:
+    """The intent of a link that has been used. Each has its own record, as a person may have several open."""
+
+    intent: ConnectIntent
+    connected: str | None = None  # the id of the account, once there is one
+
+
+@dataclass(frozen=True, slots=True)
 class Key:
     """An API key, or anything else that identifies a caller: they are all checked in the same way."""
 
@@ -62,7 +70,7 @@ class Key:
     expires_at: float | None = None
     parents: tuple[str, ...] = ()  # keys that must still exist for this one to work
     makes_keys: bool = False  # never when it stems from a key that expires, or the new key would outlive that one
-    errand: ConnectIntent | None = None  # a stored field keeps its name
+    errand: ConnectIntent | None = None  # of a link; a stored field keeps its name
     vouched_days: float | None = None  # longest life, in days, of keys made from this company session
     made_by: str | None = None  # the user whose key made this one; None in a key of the first release
     tools: tuple[str, ...] | None = None  # patterns; with them, the key is narrowed
@@ -104,10 +112,6 @@ class Token:
     def secret_hash(self) -> str:
         """The secret is 192 random bits, so a slow hash would add nothing."""
         return digest(self.secret.encode())
-
-    @property
-    def user_tag(self) -> str:
-        return tag_in(self.key_id)
 
     def proves(self, key: Key) -> bool:
         return hmac.compare_digest(self.secret_hash, key.secret_hash) and self.parents == key.parents
@@ -156,7 +160,10 @@ class Caller:
 
     def must_be_admin(self) -> None:
         if not self.is_admin:
-            raise Forbidden("Only an admin may do this. Use an admin key, without Toolbay-User.")
+            raise Forbidden(
+                "Only an admin may do this. Use an admin key, without Toolbay-User.",
+                for_people="Only an admin may do this.",
+            )
 
     def must_not_be_narrowed(self) -> None:
         if self.tools is not None:
@@ -165,7 +172,10 @@ class Caller:
     def must_be_writer(self) -> None:
         self.must_not_be_narrowed()
         if self.read_only:
-            raise Forbidden("This key is read-only. Use one that may write.")
+            raise Forbidden(
+                "This key is read-only. Use one that may write.",
+                for_people="You are signed in with a read-only key, which changes nothing.",
+            )
 
     def must_be_manager(self) -> None:
         self.must_be_admin()

@@ -24,6 +24,7 @@ class SignIn:
     shared: bool
     ends_at: float
     sealed: str | None  # the PKCE verifier and the client; None once a callback has used them
+    link_id: str | None = None  # of the app's sign-in link that led to it
 
 
 @dataclass(frozen=True, slots=True)

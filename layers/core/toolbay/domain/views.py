@@ -254,6 +254,8 @@ def status_of(accounts: Sequence[Account], tool_table: ToolTable) -> Status:
         return "needs_account"
     if not all(account.active for account in accounts):
         return "needs_sign_in"
+    if any(account.is_untried for account in accounts):
+        return "syncing"
     if any(_indexed_tools(account, tool_table) for account in accounts):
         return "stale" if any(account.failed for account in accounts) else "ready"
     return "error" if all(account.failed and not account.snapshots for account in accounts) else "syncing"

@@ -69,7 +69,7 @@ class _UniqueKeysLoader(_Loader):
         node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if (name := str(key.value)) in seen:
-                problem = f"{name[:60]!r} is given twice. If a new item begins here, it needs a dash"
+                problem = f"{name[:60]!r} is given twice. Remove one, or if an item of a list begins here, add a dash"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(name)
         return node
@@ -112,8 +112,10 @@ def parse_yaml_with_nodes(text: str, path: object, *, unique_keys: bool = False)
             problem += (
                 f". Line {text.count(chr(10), 0, odd.end()) + 1} has a no-break space, where YAML needs a plain one"
             )
+        elif mark and re.search(r"\*\Z|\$\Z", text[: mark.index]):
+            problem += ". Put a value with * or ${ in quotes"
         raise BadRequest(f"{place}: not valid YAML: {problem}.") from None
-    except (yaml.YAMLError, RecursionError, ValueError, KeyError):
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, TypeError, AttributeError):
         raise BadRequest(f"{path} holds a control character, or a value that is too deep or odd to read.") from None
 
 

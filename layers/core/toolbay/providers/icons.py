@@ -7,6 +7,20 @@ from simple_icons_pack import Icon, get_icon
 
 from toolbay.providers.catalog import providers
 
+# Besides the built-in providers. Most of Simple Icons' brands are also plain words, such as helpdesk or trade.
+_BRAND_NAMES = """
+    airtable algolia anthropic asana auth0 bitbucket calendly circleci claude clickhouse clickup cloudinary
+    confluence contentful coolify couchbase databricks datadog digitalocean discord docker dropbox duckdb
+    duckduckgo dynatrace elasticsearch elevenlabs evernote fastly figma firebase gitea gitlab gmail grafana
+    hubspot influxdb instagram intercom jetbrains jira kibana kubernetes mailchimp mailgun mariadb mattermost
+    meilisearch metabase milvus mixpanel mongodb mysql n8n neo4j netlify newrelic nextcloud okta opensearch
+    opsgenie pagerduty paypal perplexity planetscale postgresql prometheus pulumi pypi qdrant quickbooks
+    rabbitmq reddit redis sentry shopify snowflake snyk splunk spotify sqlite stackoverflow strapi tailscale
+    telegram terraform todoist trello typeform upstash vercel whatsapp wikipedia woocommerce wordpress xero
+    youtube zapier zendesk zoho zotero
+"""
+_BRANDS = frozenset(_BRAND_NAMES.split())
+_FAMILIES = "google", "apache"
 _MONOGRAM_COLOURS = ("4F46E5", "0E7490", "047857", "B45309", "BE123C", "7E22CE", "1D4ED8", "475569")
 _LIGHT_TILE = 170  # of 255; above this brightness a white mark is hard to see
 
@@ -27,10 +41,11 @@ def icon(name: str) -> str:
 
 def _logo(words: list[str]) -> Icon | None:
     """The brand that the longest run of leading words names: google-drive, or the linear of linear-eu."""
+    brands = _BRANDS | {each.replace("-", "") for each in providers()}
     for count in range(len(words), 0, -1):
         brand = "".join(words[:count])
-        if count == 1 < len(words) and brand not in providers():  # many brands are plain words, as in local-dev
-            break
+        if not (brand in brands or brand.startswith(_FAMILIES)):
+            continue
         # A few logos come under a licence of their own, whose terms a bare image cannot meet.
         if (logo := get_icon(brand)) and logo.license is None:
             return logo

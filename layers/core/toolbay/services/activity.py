@@ -3,7 +3,7 @@
 import time
 
 from toolbay.domain.accounts import Account
-from toolbay.domain.activity import Action, Activity
+from toolbay.domain.activity import CALL, Action, Activity
 from toolbay.domain.ids import new_id
 from toolbay.domain.keys import Caller
 from toolbay.domain.setting_changes import Changes
@@ -55,7 +55,11 @@ def entry(
 
 
 def writes_of(project_id: str, activity: Activity) -> list[Put]:
-    """It is stored twice, so that one user's log is read without the others'."""
+    """It is stored again for its user, and among the changes if it is one, so that those are read without the rest."""
     layout = AuditLayout(project_id)
-    shelves = layout.activity(), layout.activity(activity.user)
+    shelves = [
+        layout.activity(),
+        layout.activity(activity.user),
+        *([] if activity.action == CALL else [layout.changes]),
+    ]
     return [shelf[activity.id].put(activity, expires_at=activity.at + KEPT_SECONDS) for shelf in shelves]

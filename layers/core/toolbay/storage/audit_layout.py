@@ -19,7 +19,7 @@ class AuditLayout:
 
     @property
     def changes(self) -> Shelf[Activity]:
-        """A copy of each counted entry that is no call, as among a million calls it would take long to find."""
+        """The entries that are no calls. The first release wrote none here, so the count copies them too."""
         return Shelf(Activity, f"{self.project_id}#activity#changes")
 
     @property

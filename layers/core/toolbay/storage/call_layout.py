@@ -6,7 +6,7 @@ from toolbay.domain.ids import short_hash
 from toolbay.domain.keys import user_tag
 from toolbay.domain.rate_limits import RecentCalls
 from toolbay.domain.results import KeptResult, ResourceLink
-from toolbay.domain.stored_calls import StoredCall
+from toolbay.domain.stored_calls import Sealed, StoredCall
 from toolbay.storage.ports import Address
 from toolbay.storage.records import Counter, Shelf, Slot
 
@@ -31,6 +31,10 @@ class CallLayout:
     def unfinished_calls(self, user: str | None = None) -> Shelf[StoredCall]:
         """A copy of each until it ends, so that a list is one query."""
         return Shelf(StoredCall, f"{self.project_id}#unfinished-calls", "" if user is None else f"{user_tag(user)}_")
+
+    def tried_calls(self, user: str) -> Shelf[Sealed]:
+        """What a person ran from a tool's page, and its answer. These expire."""
+        return Shelf(Sealed, f"{self.project_id}#tried-calls", f"{user_tag(user)}#")
 
     def abandoned_calls(self, account_id: str) -> Shelf[float]:
         """By user: when they last stopped waiting for a call that its server may still be working on. These expire."""

@@ -197,3 +197,7 @@ class Layout:
     def upstream_sessions(self) -> Shelf[str]:
         """The sealed id of each account's MCP session."""
         return Shelf(str, f"{self.project_id}#upstream-sessions")
+
+    def callers_sessions(self, account_id: str) -> Shelf[str]:
+        """Likewise for each user, by their tag, where the connector forwards identity."""
+        return Shelf(str, self.upstream_sessions.partition, f"{account_id}#")

@@ -2,6 +2,7 @@
 
 from toolbay.domain.clients import Client, Consent, Rotation
 from toolbay.domain.ids import digest
+from toolbay.domain.keys import OpenedIntent, user_tag
 from toolbay.domain.upstream_grants import GrantHolder
 from toolbay.storage.ports import Address
 from toolbay.storage.records import Shelf, Slot
@@ -40,6 +41,11 @@ def attempt_slot(nonce: str) -> Slot[str]:
 def link_sign_ins(project_id: str, maker_tag: str) -> Shelf[float]:
     """When each person last came in by one user's links, by that person's tag. They outlive the links' maker."""
     return Shelf(float, f"{project_id}#link-sign-ins", f"{maker_tag}#")
+
+
+def opened_intents(project_id: str, user: str) -> Shelf[OpenedIntent]:
+    """By the id of their link. These expire."""
+    return Shelf(OpenedIntent, f"{project_id}#opened-intents", f"{user_tag(user)}#")
 
 
 def grant_holders(client: str, prefix: str = "") -> Shelf[GrantHolder]:

@@ -8,6 +8,8 @@ _MESSAGE_CHARACTERS = 4_000
 class UpstreamError(Exception):
     """A server could not be reached, or gave no usable answer."""
 
+    status: int | None = None  # of the HTTP answer that it stands for
+
     def __init__(self, message: str, for_members: str | None = None, retry_after: int | None = None) -> None:
         """Give `for_members` if the message quotes what a shared process wrote, as that may be about other callers."""
         super().__init__(shorten(message, _MESSAGE_CHARACTERS))
@@ -17,6 +19,10 @@ class UpstreamError(Exception):
 
 class TimedOut(UpstreamError):
     """The answer did not come in time."""
+
+
+class Unreachable(UpstreamError):
+    """No connection could be made."""
 
 
 class InvalidParams(UpstreamError):

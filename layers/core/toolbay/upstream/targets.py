@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, Self
 
 from toolbay.domain.accounts import Dialect
 from toolbay.domain.connectors import Connector, CredentialHint
-from toolbay.domain.headers import IN_QUERY, names_the_caller
+from toolbay.domain.headers import names_the_caller, split_credential
 from toolbay.domain.questions import Exchange
 from toolbay.domain.resources import Listed
 from toolbay.domain.tools import JsonObject
@@ -54,6 +54,11 @@ class Target:
     lists_in_session: bool = False  # ask the session of the account's calls for its tools, and not a new one
     caller_headers: Mapping[str, str] = field(default_factory=dict)  # for a connector that forwards identity
 
+    @classmethod
+    def without_account(cls, project_id: str, connector: Connector, secrets: Mapping[str, str]) -> Self:
+        """Only for listing, which keeps no connection."""
+        return cls(f"{project_id}/{connector.generation}/", connector, secrets)
+
     @property
     def project_id(self) -> str:
         return self.identity.partition("/")[0]
@@ -61,12 +66,12 @@ class Target:
     @property
     def headers(self) -> dict[str, str]:
         """An account of the first release may hold any name, and must not pose as a caller."""
-        own = {name: value for name, value in self.secrets.items() if not name.startswith(IN_QUERY)}
+        own = split_credential(self.secrets)[0]
         return {name: value for name, value in own.items() if not names_the_caller(name)} | dict(self.caller_headers)
 
     @property
     def query(self) -> dict[str, str]:
-        return {name[1:]: value for name, value in self.secrets.items() if name.startswith(IN_QUERY)}
+        return split_credential(self.secrets)[1]
 
 
 class Listener(Protocol):

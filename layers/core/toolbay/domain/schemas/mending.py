@@ -16,7 +16,7 @@ from referencing.jsonschema import DRAFT202012
 from toolbay.domain.budgets.metered_validators import Meter, steps_to_read
 from toolbay.domain.budgets.step_budget import OverBudget
 from toolbay.domain.schemas.json_types import allowed_types, choices, declares_null, read_json, types_of
-from toolbay.domain.schemas.validation import Undecided, budget_for, compiled, find_fault, judge
+from toolbay.domain.schemas.validation import Fault, Undecided, budget_for, compiled, find_fault, judge
 from toolbay.domain.tools import JsonObject
 
 _MOST_DEPTH = 150
@@ -30,7 +30,7 @@ def mend(schema: JsonObject, arguments: JsonObject) -> JsonObject:
     return arguments if mended is arguments or _meets(schema, arguments, budget) else mended
 
 
-def mend_and_check(schema: JsonObject, arguments: JsonObject) -> tuple[JsonObject, str | None]:
+def mend_and_check(schema: JsonObject, arguments: JsonObject) -> tuple[JsonObject, Fault | None]:
     """`mend` and then `find_fault`, on one budget. Good arguments are read only once."""
     budget = budget_for(arguments)
     if meets := _meets(schema, arguments, budget):

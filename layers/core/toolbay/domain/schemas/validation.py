@@ -31,6 +31,13 @@ class Undecided(Exception):
     """The check could not finish: the schema cannot be used, or the budget ran out before any fault was found."""
 
 
+class Fault(str):
+    """A message that names the failing path and the reason, with both apart for a form."""
+
+    path: tuple[str | int, ...]
+    reason: str
+
+
 @dataclass(frozen=True, slots=True)
 class CompiledSchema:
     schema: JsonObject
@@ -45,12 +52,12 @@ def budget_for(arguments: JsonObject) -> Meter:
     return Meter(min(LEAST_STEPS + STEPS_PER_CHARACTER * len(repr(arguments)), MOST_STEPS))
 
 
-def judge(schema: JsonObject, arguments: JsonObject, budget: Meter | None = None) -> str | None:
+def judge(schema: JsonObject, arguments: JsonObject, budget: Meter | None = None) -> Fault | None:
     """The failing path and why it fails, or None if the arguments meet the schema. Raise `Undecided` if unknown."""
     return _fault(schema, arguments, budget, keep=None)
 
 
-def find_fault(schema: JsonObject, arguments: JsonObject, budget: Meter | None = None) -> str | None:
+def find_fault(schema: JsonObject, arguments: JsonObject, budget: Meter | None = None) -> Fault | None:
     """Like `judge`, but finds only what is surely wrong. Whatever is in doubt is left to the server."""
     try:
         return _fault(schema, arguments, budget, keep=is_surely_wrong)
@@ -69,7 +76,7 @@ def compiled(schema: JsonObject) -> CompiledSchema:
     return _compiled.put(id(schema), replace(known, schema=schema), weight)
 
 
-def _fault(schema: JsonObject, arguments: JsonObject, budget: Meter | None, keep: ErrorFilter | None) -> str | None:
+def _fault(schema: JsonObject, arguments: JsonObject, budget: Meter | None, keep: ErrorFilter | None) -> Fault | None:
     if (validator := compiled(schema).validator) is None:
         raise Undecided
     try:
@@ -78,7 +85,12 @@ def _fault(schema: JsonObject, arguments: JsonObject, budget: Meter | None, keep
         raise Undecided from error
     if fault is None:
         return None
-    return f"arguments{fault.json_path.removeprefix('$')[:_PATH_LENGTH]}: {fault.message[:_MESSAGE_LENGTH]}"
+    reason = fault.message[:_MESSAGE_LENGTH]
+    found = Fault(f"arguments{fault.json_path.removeprefix('$')[:_PATH_LENGTH]}: {reason}")
+    found.path, found.reason = tuple(fault.absolute_path), reason
+    if fault.validator == "required" and isinstance(fault.validator_value, list) and isinstance(fault.instance, dict):
+        found.path += tuple(name for name in fault.validator_value if name not in fault.instance)[:1]
+    return found
 
 
 def _compile(schema: JsonObject, text: str) -> CompiledSchema:

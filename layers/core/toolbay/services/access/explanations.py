@@ -62,12 +62,10 @@ def explain(person: Person, name: str) -> Explanation:
             return _explain_method(person, owner, method.name)
         rows = (view.row_named(owner, each, name) for each in _lists_of(view, owner))
         if (row := next((row for row in rows if row is not None), None)) is not None:
-            return _explain(person, owner, row)
+            return _explain_tool(person, owner, row)
         if hidden := _why_hidden(person.access, owner):
             return Explanation(name, "deny", hidden)
-    return Explanation(
-        name, "deny", "This project has no such tool for them. A name is written as connectionKey/toolName."
-    )
+    return Explanation(name, "deny", "This project has no such tool for them. A name is written as connector/tool.")
 
 
 def explain_all(person: Person, query: str, start: int, limit: int) -> Page[Explanation]:
@@ -92,33 +90,34 @@ def _tool_names(view: View, owner: ConnectorView) -> set[str]:
     return {view.tool_table.names[row] for rows in _lists_of(view, owner) for row in rows}
 
 
-def _explain(person: Person, owner: ConnectorView, row: int) -> Explanation:
-    name = names.copy_paste_name(owner.connector.key, person.view.tool_table.names[row])
-    refusal = owner.policy.refusal(row)
-    if cause := _why_hidden(person.access, owner) or (refusal and _REFUSALS.get(refusal)):
-        return Explanation(name, "deny", cause)
-    if refusal is None and (cause := _why_out_of_reach(person.view, owner, row)):
-        return Explanation(name, "deny", cause)
-    deciding = owner.policy.deciding_rule(row)
-    reason = _in_words(owner.policy.candidate_rules(row))
-    if refusal is None and (cause := _why_hidden(person.access._replace(is_admin=False), owner)):
-        reason += f" That holds only for their admin key, and not for their MCP clients or other keys: {cause}"
-    return _by_rule(name, deciding, reason)
+def _explain_tool(person: Person, owner: ConnectorView, row: int) -> Explanation:
+    tool_name, refusal = person.view.tool_table.names[row], owner.policy.refusal(row)
+    is_listed = person.view.tool_table.find(owner.rows, tool_name) is not None
+    cause = _REFUSALS.get(refusal) if refusal else _why_out_of_reach(owner, is_listed=is_listed)
+    return _explain(person, owner, tool_name, cause, owner.policy.deciding_rule(row), owner.policy.candidate_rules(row))
 
 
 def _explain_method(person: Person, owner: ConnectorView, method: str) -> Explanation:
-    name, deciding = names.copy_paste_name(owner.connector.key, method), owner.policy.method_rule(method)
-    if cause := _why_hidden(person.access, owner):
+    cause = _why_out_of_reach(owner, is_listed=True) if owner.policy.allows_method(method) else None
+    return _explain(person, owner, method, cause, owner.policy.method_rule(method), owner.policy.method_rules(method))
+
+
+def _explain(
+    person: Person,
+    owner: ConnectorView,
+    tool_name: str,
+    cause: str | None,
+    deciding: NumberedRule | None,
+    rules: list[NumberedRule],
+) -> Explanation:
+    """`cause` is what stops the call other than a rule, if anything does."""
+    name = names.copy_paste_name(owner.connector.key, tool_name)
+    if cause := _why_hidden(person.access, owner) or cause:
         return Explanation(name, "deny", cause)
-    return _by_rule(name, deciding, _in_words(owner.policy.method_rules(method)))
-
-
-def _by_rule(name: str, deciding: NumberedRule | None, reason: str) -> Explanation:
-    return (
-        Explanation(name, deciding.rule.effect, reason, deciding.number)
-        if deciding
-        else Explanation(name, "allow", reason)
-    )
+    effect, reason = deciding.rule.effect if deciding else "allow", _in_words(rules)
+    if effect != "deny" and (cause := _why_hidden(person.access._replace(is_admin=False), owner)):
+        reason += f" That holds only for their admin key, and not for their MCP clients or other keys: {cause}"
+    return Explanation(name, effect, reason, deciding.number if deciding else None)
 
 
 def _why_hidden(access: Access, owner: ConnectorView) -> str | None:
@@ -131,13 +130,13 @@ def _why_hidden(access: Access, owner: ConnectorView) -> str | None:
     return f"{connector.key} is only for the groups {', '.join(connector.groups)}. {mend}"
 
 
-def _why_out_of_reach(view: View, owner: ConnectorView, row: int) -> str | None:
+def _why_out_of_reach(owner: ConnectorView, *, is_listed: bool) -> str | None:
     key = owner.connector.key
     if not owner.connector.has_server:
         return f"{key} is search-only. They can find this tool, and it is run elsewhere."
     if not owner.active_accounts:
         return f"No rule denies it, but they have no account on {key} that is signed in."
-    if view.tool_table.find(owner.rows, view.tool_table.names[row]) is None:
+    if not is_listed:
         return f"No rule denies it, but none of their accounts on {key} lists it."
     return None
 

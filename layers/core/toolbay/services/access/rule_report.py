@@ -98,7 +98,7 @@ def _unmatched_patterns(rules: Sequence[Rule], tools: _Tools) -> Iterator[str]:
             one, (key, slash, _) = Patterns([pattern]), pattern.partition("/")
             keys = [key] if slash and "*" not in key else filter(one.may_match_tools_of, tools)
             if not any(one.match(name) for each in keys for name, _ in tools.get(each, ())):
-                hint = "" if slash or "*" in pattern else " A name is written as connectionKey/toolName."
+                hint = "" if slash or "*" in pattern else " A name is written as connector/tool."
                 yield f"In rule {number}, {pattern!r} matches no tool.{hint}"
 
 

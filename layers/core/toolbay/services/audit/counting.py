@@ -36,7 +36,7 @@ def count_usage(gateway: Gateway, project_id: str) -> None:
 
 
 def counted_through(gateway: Gateway, layout: AuditLayout) -> str:
-    """The id of the last counted entry. Each day has its own, so that a clock that was ahead skips no later calls."""
+    """The id of the last counted entry. Days after today are ignored, as only a wrong clock can have made them."""
     tomorrow = day_of(time.time() + 24 * 3600)
     latest = gateway.records.scan(layout.counted_days, after=tomorrow, limit=2, backward=True)
     return max((day.value.through for day in latest), default="")  # two entries at midnight may swap days
@@ -75,7 +75,7 @@ def _count_day(gateway: Gateway, layout: AuditLayout, day: str, entries: Sequenc
 
 
 def _parts(gateway: Gateway, layout: AuditLayout, by: Dimension, day: str, entries: Sequence[Activity]) -> list[Put]:
-    """The writes of those that change."""
+    """The writes for those parts of a day's totals that these entries change."""
     shelf = layout.usage(by, day)
     before = gateway.records.values(shelf)
     after = usage.in_parts(usage.summed(chain(*(part.items() for part in before), usage.rows_of(entries, by))))

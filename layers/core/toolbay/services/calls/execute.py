@@ -13,7 +13,7 @@ from toolbay.domain.results import ToolResult, text_block
 from toolbay.domain.site import Site
 from toolbay.services.calls import resolve
 from toolbay.services.calls.check import CheckedCall
-from toolbay.services.connectors import accounts
+from toolbay.services.connectors import account_health
 from toolbay.services.credentials import account_secrets
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh import rechecks
@@ -47,11 +47,11 @@ def execute(
             target, call.tool, call.arguments, deadline - time.monotonic(), cancellation, dialogue
         )
     except SignInDead:
-        accounts.deactivate(gateway, project_id, account)
+        account_health.deactivate(gateway, project_id, account)
         raise resolve.needs_sign_in(site, account, "has been signed out") from None
     except CredentialRejected as error:
         with suppress(Unavailable):
-            accounts.mark_refused(gateway, project_id, account)
+            account_health.mark_refused(gateway, project_id, account)
         raise resolve.needs_sign_in(site, account, "was turned away by its server (401)", str(error)) from None
     except UpstreamError as error:
         message = str(error) if caller.is_admin else error.for_members
@@ -61,7 +61,7 @@ def execute(
         return _refused_by_api(gateway, project_id, site, call, result)
     with suppress(Unavailable):  # the tool has run, so its answer must still reach the caller
         if account.failed:
-            accounts.clear_refusal(gateway, project_id, account)
+            account_health.clear_refusal(gateway, project_id, account)
         if isinstance(result, ToolResult) and result.may_have_changed_tools and not result.is_error:
             rechecks.guess(gateway, project_id, account, call.tool.name)
     return result
@@ -72,6 +72,6 @@ def _refused_by_api(gateway: Gateway, project_id: str, site: Site, call: Checked
     if not call.connector.takes_credentials:
         return result
     with suppress(Unavailable):
-        accounts.mark_refused(gateway, project_id, call.account)
+        account_health.mark_refused(gateway, project_id, call.account)
     advice = resolve.needs_sign_in(site, call.account, "was turned away by its API (401)")
     return replace(result, content=[*result.content, text_block(str(advice))])

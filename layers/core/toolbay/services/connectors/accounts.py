@@ -1,7 +1,6 @@
 """Adding, changing and removing accounts."""
 
 import json
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -24,8 +23,6 @@ from toolbay.services.identity import authentication
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced, Write
 from toolbay.storage.records import Stored, retry_races
-
-_RESUME_SECONDS = 300
 
 
 def add_account(
@@ -51,7 +48,10 @@ def add_account(
 def check_may_add(caller: Caller, *, shared: bool) -> None:
     caller.must_be_writer()
     if shared and not caller.is_admin:
-        raise Forbidden("Only an admin may share an account with the whole project. Leave shared out.")
+        raise Forbidden(
+            "Only an admin may share an account with the whole project. Leave shared out.",
+            for_people="Only an admin may share an account.",
+        )
 
 
 def next_position(gateway: Gateway, layout: Layout, owner: str | None, generation: str) -> int:
@@ -68,7 +68,10 @@ def connect(gateway: Gateway, caller: Caller, account: Account, *also: Write) ->
     layout = Layout(caller.project_id)
     connector = find_connector(gateway, caller, account.key)
     if connector.value.generation != account.generation:
-        raise Conflict("The connector's url or auth has just changed. Connect the account again.")
+        raise Conflict(
+            "The connector's url or auth has just changed. Connect the account again.",
+            for_people="The connector has just changed. Connect the account again.",
+        )
     revision = layout.revision_of(account.owner)
     seen = gateway.records.count(revision)  # read before counting, so that two at once cannot both be the last
     position = next_position(gateway, layout, account.owner, account.generation)
@@ -102,7 +105,10 @@ def update_account(
     found = find_account(gateway, caller, key, account_id)
     account = found.account.value
     if account.owner not in (None, caller.user):
-        raise Forbidden("This is another user's account. Send Toolbay-User to change it as that user.")
+        raise Forbidden(
+            "This is another user's account. Send Toolbay-User to change it as that user.",
+            for_people="Only its owner can change this account.",
+        )
     has_credential = headers is not None or query is not None
     if account.owner is None and (label is not None or has_credential):
         caller.must_be_admin()
@@ -141,7 +147,10 @@ def find_account(gateway: Gateway, caller: Caller, key: str, account_id: str) ->
     layout = Layout(caller.project_id)
     found = read_account(gateway, layout, find_connector(gateway, caller, key).value.generation, account_id)
     if found is None or not (caller.is_admin or found.account.value.owner in (None, caller.user)):
-        raise NotFound(f"There is no account with that id. GET /v1/mcp-connectors/{key}/accounts lists them.")
+        raise NotFound(
+            f"There is no account with that id. GET /v1/mcp-connectors/{key}/accounts lists them.",
+            for_people="There is no such account. It may have been removed.",
+        )
     return found
 
 
@@ -158,47 +167,10 @@ def rewrite(gateway: Gateway, layout: Layout, stored: Stored[Account], account: 
     if (sync := gateway.records.get(layout.syncs(account.generation)[account.id])) is None:
         raise Raced
     return [
-        stored.replace(replace(account, active=True)),
+        stored.replace(replace(account, active=True, failed=False, is_untried=True)),
         *syncs.update(layout, sync, sync.value.restarted()),
         layout.upstream_sessions[account.id].delete(),
     ]
-
-
-@retry_races
-def deactivate(gateway: Gateway, project_id: str, account: Account) -> None:
-    """Mark an account as needing a new sign-in. It keeps its id, its label and its place as the default."""
-    layout = Layout(project_id)
-    found = read_account(gateway, layout, account.generation, account.id)
-    if found and found.account.value.active and found.account.value.has_credential_of(account):
-        inactive = replace(found.account.value, active=False)
-        gateway.records.commit(found.account.replace(inactive))
-
-
-@retry_races
-def mark_refused(gateway: Gateway, project_id: str, account: Account) -> None:
-    """Record a call's 401 as a refresh's would be. The account stays active, so a later call or refresh can heal it."""
-    layout = Layout(project_id)
-    found = read_account(gateway, layout, account.generation, account.id)
-    if found and found.account.value.has_credential_of(account) and not found.sync.value.unauthorized:
-        # Not in the server's words, which may be about one caller of a shared account.
-        error = "A call was refused: the server wants a valid credential (HTTP 401)."
-        gateway.records.commit(
-            found.account.replace(replace(found.account.value, failed=True)),
-            *syncs.update(layout, found.sync, replace(found.sync.value, error=error, unauthorized=True)),
-        )
-
-
-@retry_races
-def clear_refusal(gateway: Gateway, project_id: str, account: Account) -> None:
-    """The server has taken the credential again. Refreshes that had backed off resume shortly."""
-    layout = Layout(project_id)
-    found = read_account(gateway, layout, account.generation, account.id)
-    if found and found.account.value.has_credential_of(account) and (sync := found.sync.value).unauthorized:
-        due = sync.due and min(sync.due, time.time() + _RESUME_SECONDS)
-        gateway.records.commit(
-            found.account.replace(replace(found.account.value, failed=False)),
-            *syncs.update(layout, found.sync, replace(sync, error=None, unauthorized=False, failures=0, due=due)),
-        )
 
 
 @retry_races
@@ -219,6 +191,7 @@ def erase(gateway: Gateway, project_id: str, generation: str, account_id: str, *
         client_tokens.slot_of(layout, account_id).delete(),
         *also,
     )
+    gateway.records.delete_all(gateway.records.scan(layout.callers_sessions(account_id)))
     gateway.disconnect(account_secrets.identity_of(project_id, generation, account_id))
     jobs.follow_up(gateway, *revocations)
 
@@ -252,6 +225,12 @@ def _check_takes_headers(connector: Connector) -> None:
     if connector.has_implicit_account and connector.auth != "none":
         raise Conflict("This connector has a credential of its own, and one shared account. It takes no others.")
     if not connector.takes_credentials:
-        raise Conflict("This connector takes no credential. To give it accounts, set its auth to 'headers'.")
+        raise Conflict(
+            "This connector takes no credential. To give it accounts, set its auth to 'headers'.",
+            for_people="This connector needs no sign-in now.",
+        )
     if connector.auth == "oauth":
-        raise Conflict("This connector's accounts sign in by OAuth, not by headers. Follow its connectUrl.")
+        raise Conflict(
+            "This connector's accounts sign in by OAuth, not by headers. Follow its connectUrl.",
+            for_people="People now sign in to this connector at the service.",
+        )

@@ -44,7 +44,10 @@ def list_changes(
     changes = _Changes(gateway, Layout(caller.project_id), find_connector(gateway, caller, key).value)
     part, _, position = (cursor or f"{_HELD}.0").partition(".")
     if not position.isdecimal():
-        raise BadRequest("cursor is not valid. Give the nextCursor of the previous page.")
+        raise BadRequest(
+            "cursor is not valid. Give the nextCursor of the previous page.",
+            for_people="There is no such page of changes.",
+        )
     held = changes.held(int(position)) if part == _HELD else ()
     history = () if only_held else changes.history(None if part == _HELD else part, int(position))
     found: list[ListedChange] = []

@@ -73,12 +73,20 @@ def approve(gateway: Gateway, caller: Caller, key: str, name: str, version: str)
     layout = Layout(caller.project_id)
     stored = find_connector(gateway, caller, key)
     if not stored.value.review_changes:
-        raise Conflict("This connector holds nothing for review, as its reviewChanges is off.")
+        raise Conflict(
+            "This connector holds nothing for review, as its reviewChanges is off.",
+            for_people="This connector’s changes are no longer reviewed.",
+        )
     current = under_review(gateway, layout, stored.value)
     if name not in current.names.values():
-        raise NotFound("toolName names no tool that this connector has now.")
+        raise NotFound(
+            "toolName names no tool that this connector has now.", for_people="The connector no longer has this tool."
+        )
     if current.names.get(version) != name:
-        raise Conflict("hash is not a version that this tool has now. Read its changes again, and approve the latest.")
+        raise Conflict(
+            "hash is not a version that this tool has now. Read its changes again, and approve the latest.",
+            for_people="The tool has changed again. Read its latest version first.",
+        )
     if (tool := current.definition(version)) is None:
         raise Unavailable("The stored snapshot of this version was lost. Refresh the connector, and try again.")
     approved = approvals_of(gateway, layout.project_id, stored.value)

@@ -1,7 +1,7 @@
 """Creating, changing and deleting connectors."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -15,7 +15,7 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.publication import BuildRequest
 from toolbay.providers.catalog import providers
 from toolbay.services import activity, jobs
-from toolbay.services.connectors import accounts, change_review, given_settings
+from toolbay.services.connectors import accounts, change_review, given_settings, refresh_requests
 from toolbay.services.connectors.given_settings import GivenSettings
 from toolbay.services.connectors.lookup import find_connector
 from toolbay.services.connectors.oauth_settings import OAuthSettings, without_secret
@@ -58,10 +58,17 @@ def create_connector(gateway: Gateway, caller: Caller, key: str, settings: Given
 
 
 def patch_connector(
-    gateway: Gateway, caller: Caller, key: str, settings: GivenSettings, *, drop_accounts: bool = False
+    gateway: Gateway,
+    caller: Caller,
+    key: str,
+    settings: GivenSettings,
+    *,
+    drop_accounts: bool = False,
+    check: Callable[[Connector], None] | None = None,
 ) -> Connector:
+    """`check` sees the very record that is replaced, and may refuse."""
     caller.must_be_manager()
-    return _save(gateway, caller, key, settings, "patch", drop_accounts=drop_accounts)
+    return _save(gateway, caller, key, settings, "patch", drop_accounts=drop_accounts, check=check)
 
 
 def add_provider(gateway: Gateway, caller: Caller, provider_id: str) -> Connector:
@@ -92,13 +99,6 @@ def delete_connector(gateway: Gateway, caller: Caller, key: str) -> None:
     jobs.follow_up(gateway, SweepProject(caller.project_id), build)
 
 
-def request_refresh(gateway: Gateway, caller: Caller, key: str) -> None:
-    caller.must_be_manager()
-    find_connector(gateway, caller, key)
-    jobs.send(gateway, [RefreshConnector(caller.project_id, key)])
-    gateway.backend.table.append(activity.entry(caller, "connector.refresh", key))
-
-
 def has_credentials(gateway: Gateway, layout: Layout, connector: Connector) -> bool:
     return connector.auth != "none" and bool(gateway.records.scan(layout.syncs(connector.generation), limit=1))
 
@@ -113,6 +113,7 @@ def _save(
     *,
     drop_accounts: bool = False,
     launch: Launch | None = None,
+    check: Callable[[Connector], None] | None = None,
 ) -> Connector:
     names.check_key(key)
     layout = Layout(caller.project_id)
@@ -122,6 +123,8 @@ def _save(
     if stored and how == "ensure":
         return find_connector(gateway, caller, key).value
     before = stored.value if stored else None
+    if check and before:
+        check(before)
     command = launch.command if launch else None
     after = given_settings.applied(gateway.settings, key, before, settings, is_patch=how == "patch", command=command)
     after, baseline = change_review.with_baseline(gateway, layout, before, after)
@@ -145,6 +148,8 @@ def _save(
             changes=setting_changes.of_connector(before, after),
         ),
     )
+    if before and before.document_url != after.document_url:
+        refresh_requests.mark_as_pending(gateway, caller, after)
     jobs.follow_up(gateway, *queued)
     return after
 
@@ -157,7 +162,8 @@ def _new_generation(
         raise Conflict(
             "Changing url, auth, kind, functionArn, aws, oauth.issuer, or oauth's endpoints or grant would delete "
             "this connector's accounts. "
-            "To do so, add dropAccounts=true to the query, or --drop-accounts to the command."
+            "To do so, add dropAccounts=true to the query, or --drop-accounts to the command.",
+            for_people="This change would remove everyone’s accounts here. To do so, tick the box for that.",
         )
     return replace(
         after,

@@ -79,11 +79,17 @@ def _check_oauth(guard: Guard, client: OAuthClient) -> None:
     _check_url(guard, "oauth.tokenUrl", client.token_url)
     if client.grant == "client_credentials":
         if not (client.client_id and client.known_issuer):
-            raise BadRequest("oauth.grant 'client_credentials' needs clientId, and either tokenUrl or issuer.")
+            raise BadRequest(
+                "oauth.grant 'client_credentials' needs clientId, and either tokenUrl or issuer.",
+                for_people="Client credentials need the client ID, and a token URL or an issuer.",
+            )
     elif (client.token_url or client.authorization_url) and not (
         client.token_url and client.authorization_url and client.client_id
     ):
-        raise BadRequest("oauth needs authorizationUrl, tokenUrl and clientId together, or grant 'client_credentials'.")
+        raise BadRequest(
+            "oauth needs authorizationUrl, tokenUrl and clientId together, or grant 'client_credentials'.",
+            for_people="Give the client ID, the authorization URL and the token URL together.",
+        )
 
 
 def _check_url(guard: Guard, name: str, url: str | None) -> None:

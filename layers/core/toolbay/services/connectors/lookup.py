@@ -26,7 +26,10 @@ def find_connector(gateway: Gateway, caller: Caller, key: str) -> Stored[Connect
     slot = Layout(caller.project_id).connectors[key]
     stored = gateway.records.get(slot) if re.fullmatch(names.KEY_PATTERN, key) else None
     if stored is None or not _may_see(gateway, caller, stored.value):
-        raise NotFound("There is no connector with that connectionKey. GET /v1/mcp-connectors lists them.")
+        raise NotFound(
+            "There is no connector with that connectionKey. GET /v1/mcp-connectors lists them.",
+            for_people="This project has no such connector. It may have been deleted.",
+        )
     return stored
 
 

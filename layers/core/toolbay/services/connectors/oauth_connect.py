@@ -34,27 +34,30 @@ from toolbay.storage.ports import Write
 from toolbay.storage.records import retry_races
 from toolbay.storage.vault import Binding
 from toolbay.upstream.errors import SignInDenied, UpstreamError
-from toolbay.upstream.oauth import sign_in
+from toolbay.upstream.oauth import bearer, sign_in
 
 Reason = Literal["denied", "expired", "replayed", "unknown", "other_user", "other_browser", "changed", "service_error"]
+SamePerson = Literal["same", "another", "unknown"]
 
 _SIGN_IN_SECONDS = 20 * 60
 _REMEMBERED_SECONDS = 24 * 3600
 
 
 class SignInFailed(BadRequest):
-    """Nothing was connected. `reason` is for programs. `key` names the connector, if the sign-in was the user's."""
+    """Nothing was connected. `reason` is for programs. `pending` is the sign-in, if it was the user's own."""
 
-    def __init__(self, reason: Reason, message: str, key: str | None = None) -> None:
+    def __init__(self, reason: Reason, message: str, pending: SignIn | None = None) -> None:
         super().__init__(message)
         self.reason: Reason = reason
-        self.key = key
+        self.pending = pending
 
 
 @dataclass(frozen=True, slots=True)
 class Connected:
     account: Account
     has_tools: bool  # False if its first snapshot failed, or is still being taken
+    person: SamePerson | None  # None for a new account
+    link_id: str | None
 
 
 def ensure_connector(gateway: Gateway, caller: Caller, key: str) -> Connector:
@@ -73,6 +76,7 @@ def begin_sign_in(
     label: str | None = None,
     shared: bool = False,
     account_id: str | None = None,
+    link_id: str | None = None,
 ) -> str:
     """Return the service's authorization URL. `key` may be a built-in provider's.
 
@@ -85,7 +89,10 @@ def begin_sign_in(
     label = accounts.clean_label(label) if label and label.strip() else None
     connector = ensure_connector(gateway, caller, key)
     if connector.auth != "oauth":
-        raise Conflict(f"This connector does not sign in by OAuth: its auth is {connector.auth!r}.")
+        raise Conflict(
+            f"This connector does not sign in by OAuth: its auth is {connector.auth!r}.",
+            for_people="People no longer sign in to this connector at the service.",
+        )
     if connector.uses_client_credentials:
         raise Conflict("Nobody signs in to this connector: it gets its tokens with its own client's secret.")
     if account_id:
@@ -104,6 +111,7 @@ def begin_sign_in(
         shared=shared,
         ends_at=time.time() + _SIGN_IN_SECONDS,
         sealed=None,
+        link_id=link_id,
     )
     pending = replace(pending, sealed=gateway.vault.seal(started.flow, _binding(layout, pending)))
     slot = layout.sign_ins[digest(started.state.encode())]
@@ -120,21 +128,23 @@ def finish_sign_in(gateway: Gateway, caller: Caller, site: Site, callback_url: s
     pending, flow = _claim(gateway, caller, callback_url)
     connector = gateway.records.value(layout.connectors[pending.key])
     if connector is None or connector.generation != pending.generation or not caller.access.may_see(connector):
-        raise SignInFailed("changed", "The connector was changed or deleted during the sign-in.", pending.key)
+        raise SignInFailed("changed", "The connector was changed or deleted during the sign-in.", pending)
     client = _client(gateway, layout, site, connector)
     try:
         granted = sign_in.finish(gateway.upstreams.network, str(connector.url), client, flow, callback_url)
     except UpstreamError as error:
-        raise _failure(connector, error) from None
+        raise _failure(connector, error, pending) from None
+    earlier = None if pending.is_new else read_account(gateway, layout, pending.generation, pending.account_id)
     account = _store_grant(gateway, caller, pending, granted)
-    return Connected(account, _wait_for_tools(gateway, caller, account))
+    person = _compare_people(earlier.account.value, account) if earlier else None
+    return Connected(account, _wait_for_tools(gateway, caller, account), person, pending.link_id)
 
 
 def client_metadata(site: Site) -> dict[str, Any]:
     """The JSON to serve, without a key, at `site.oauth_client`. Authorization servers read it to know the gateway."""
     return {
         "client_id": site.oauth_client,
-        "client_name": "Toolbay",
+        "client_name": bearer.CLIENT_NAME,
         "redirect_uris": [site.oauth_callback("cimd")],
         "grant_types": ["authorization_code", "refresh_token"],
         "response_types": ["code"],
@@ -192,9 +202,9 @@ def _start(gateway: Gateway, caller: Caller, site: Site, connector: Connector) -
     return started
 
 
-def _failure(connector: Connector, error: UpstreamError) -> SignInFailed:
+def _failure(connector: Connector, error: UpstreamError, pending: SignIn | None = None) -> SignInFailed:
     reason: Reason = "denied" if isinstance(error, SignInDenied) else "service_error"
-    return SignInFailed(reason, f"{error} {sign_in_hint(connector.url, connector.auth)}".rstrip(), connector.key)
+    return SignInFailed(reason, f"{error} {sign_in_hint(connector.url, connector.auth)}".rstrip(), pending)
 
 
 @retry_races
@@ -217,11 +227,11 @@ def _claim(gateway: Gateway, caller: Caller, callback_url: str) -> tuple[SignIn,
     if pending.user != caller.user:
         raise SignInFailed("other_user", "Another user started this sign-in, and only they can finish it.")
     if pending.session_id != _session_of(caller):
-        raise SignInFailed("other_browser", "This sign-in was started in another browser or session.", pending.key)
+        raise SignInFailed("other_browser", "This sign-in was started in another browser or session.", pending)
     if pending.sealed is None:
-        raise SignInFailed("replayed", "This sign-in has been used already.", pending.key)
+        raise SignInFailed("replayed", "This sign-in has been used already.", pending)
     if pending.ends_at <= time.time():
-        raise SignInFailed("expired", f"A sign-in expires after {_SIGN_IN_SECONDS // 60} minutes.", pending.key)
+        raise SignInFailed("expired", f"A sign-in expires after {_SIGN_IN_SECONDS // 60} minutes.", pending)
     flow = gateway.vault.open(pending.sealed, _binding(layout, pending))
     gateway.records.commit(
         stored.replace(replace(pending, sealed=None), expires_at=pending.ends_at + _REMEMBERED_SECONDS)
@@ -234,26 +244,36 @@ def _store_grant(gateway: Gateway, caller: Caller, pending: SignIn, granted: sig
     grant = layout.upstream_grants[grant_id].create(gateway.vault.seal(granted.grant, _binding(layout, pending)))
     try:
         if not pending.is_new:
-            return _renew(gateway, caller, pending, grant_id, grant)
-        label = pending.label or _unused_label(gateway, caller, pending, granted.person)
+            return _renew(gateway, caller, pending, grant_id, grant, granted.person_hash)
+        label = _unused_label(gateway, caller, pending, pending.label or granted.person)
         owner = None if pending.shared else caller.user
-        account = Account(pending.account_id, pending.key, pending.generation, owner, label, grant_id=grant_id)
+        account = Account(
+            pending.account_id,
+            pending.key,
+            pending.generation,
+            owner,
+            label,
+            grant_id=grant_id,
+            signed_in_as=granted.person_hash,
+        )
         accounts.connect(gateway, caller, account, grant, *shared_grants.hold(layout, account))
     except (Conflict, NotFound, Unauthorized) as error:
         if not shared_grants.may_be_shared(gateway, layout, granted.grantee, has_own_client=granted.has_own_client):
             with suppress(UpstreamError):
                 sign_in.revoke(gateway.upstreams.network, granted.grant)
-        raise SignInFailed("changed", str(error), pending.key) from None
+        raise SignInFailed("changed", str(error), pending) from None
     return account
 
 
 @retry_races
-def _renew(gateway: Gateway, caller: Caller, pending: SignIn, grant_id: str, grant: Write) -> Account:
+def _renew(
+    gateway: Gateway, caller: Caller, pending: SignIn, grant_id: str, grant: Write, person_hash: str | None
+) -> Account:
     layout = Layout(caller.project_id)
     if (found := read_account(gateway, layout, pending.generation, pending.account_id)) is None:
         raise NotFound("The account was removed during the sign-in.")
     before = found.account.value
-    account = replace(before, grant_id=grant_id, active=True, connected_by=caller.user)
+    account = replace(before, grant_id=grant_id, active=True, connected_by=caller.user, signed_in_as=person_hash)
     detaching, revocations = upstream_grants.detach_grant(layout, before)
     gateway.records.commit(
         *accounts.rewrite(gateway, layout, found.account, account),
@@ -267,20 +287,24 @@ def _renew(gateway: Gateway, caller: Caller, pending: SignIn, grant_id: str, gra
     return account
 
 
-def _unused_label(gateway: Gateway, caller: Caller, pending: SignIn, person: str | None) -> str:
+def _compare_people(before: Account, after: Account) -> SamePerson:
+    if not (before.signed_in_as and after.signed_in_as):
+        return "unknown"
+    return "same" if before.signed_in_as == after.signed_in_as else "another"
+
+
+def _unused_label(gateway: Gateway, caller: Caller, pending: SignIn, wanted: str | None) -> str:
     taken = {account.label for account in usable_accounts(gateway, caller, pending.generation)}
-    numbered = (f"{person or 'Account'} {number}" for number in itertools.count(2 if person else 1))
-    return next(label for label in itertools.chain([person] if person else [], numbered) if label not in taken)
+    numbered = (f"{wanted or 'Account'} {number}" for number in itertools.count(2 if wanted else 1))
+    return next(label for label in itertools.chain([wanted] if wanted else [], numbered) if label not in taken)
 
 
 def _wait_for_tools(gateway: Gateway, caller: Caller, account: Account) -> bool:
     for view in poll_for_first_snapshot(gateway, authentication.with_current_revisions(gateway, caller)):
         owner = view.connectors.get(account.key)
         current = next((each for each in owner.accounts if each.id == account.id), None) if owner else None
-        if owner is None or current is None:
+        if owner is None or current is None or current.failed:
             break
-        if owner.tools_of(current):
+        if owner.tools_of(current) and not current.is_untried:
             return True
-        if current.failed and not account.failed:
-            break
     return False

@@ -15,6 +15,7 @@ class OAuthSettings:
     """The fields that a request names: `client_secret`, and those of `OAuthClient`. None stands for the default."""
 
     given: Mapping[str, Any] = field(repr=False)
+    is_partial: bool = False  # it changes only what it names, whichever fields those are
 
     @property
     def client_secret(self) -> str | None:
@@ -26,7 +27,7 @@ class OAuthSettings:
         A request that names no option replaces the whole client, as in the first release. Any other changes only what
         it names. A secret that stays keeps its pinned issuer, so it goes nowhere new.
         """
-        if stored and not self.given.keys() & _OPTIONS:
+        if stored and not (self.is_partial or self.given.keys() & _OPTIONS):
             stored = stored.without_client()
         before = stored or _DEFAULTS
         changes = {

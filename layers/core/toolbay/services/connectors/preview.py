@@ -1,17 +1,20 @@
 """What a PUT or a DELETE of a connector would do. Nothing is written."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from toolbay.domain import names, setting_changes
 from toolbay.domain.connectors import Connector
 from toolbay.domain.keys import Caller
 from toolbay.domain.setting_changes import Changes
-from toolbay.services.connectors import configure, given_settings
+from toolbay.services.connectors import configure, given_settings, tool_switches
 from toolbay.services.connectors.given_settings import GivenSettings
 from toolbay.services.connectors.oauth_settings import OAuthSettings, without_secret
 from toolbay.services.credentials import account_secrets
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
+
+_NEW_SECRET = "new"  # unlike any sealed secret, so it shows as a change
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +22,11 @@ class Preview:
     before: Connector | None
     changes: Changes = ()
     drops_accounts: bool = False
+    warnings: Sequence[str] = ()
 
 
 def of_put(gateway: Gateway, caller: Caller, key: str, settings: GivenSettings) -> Preview:
-    """Raises what the PUT would."""
+    """Raises what the PUT would, but for the limit on connectors, which depends on what else is added or deleted."""
     layout, before = _read(gateway, caller, key)
     after = given_settings.applied(gateway.settings, key, before, settings)
     moves = before is not None and before.destination != after.destination
@@ -31,10 +35,11 @@ def of_put(gateway: Gateway, caller: Caller, key: str, settings: GivenSettings) 
         given: OAuthSettings | None = settings.get("oauth")
         if given and given.client_secret:
             kept = None if moves else _sealed_if_same(gateway, layout, before, client.client_id, given.client_secret)
-            client = replace(client, sealed_secret=kept or "another")
+            client = replace(client, sealed_secret=kept or _NEW_SECRET)
         after = replace(after, oauth=client)
     drops_accounts = before is not None and moves and configure.has_credentials(gateway, layout, before)
-    return Preview(before, setting_changes.of_connector(before, after), drops_accounts)
+    warnings = [] if moves else tool_switches.unmatched_names(gateway, caller, after)
+    return Preview(before, setting_changes.of_connector(before, after), drops_accounts, warnings)
 
 
 def of_delete(gateway: Gateway, caller: Caller, key: str) -> Preview:
@@ -45,9 +50,7 @@ def of_delete(gateway: Gateway, caller: Caller, key: str) -> Preview:
     drops_accounts = before.takes_credentials and configure.has_credentials(gateway, layout, before)
     if before.command:
         accounts = gateway.records.values(layout.accounts(None, before.generation))
-        drops_accounts = any(
-            account_secrets.target_of(gateway, layout.project_id, before, each).secrets for each in accounts
-        )
+        drops_accounts = any(account_secrets.secrets_of(gateway, layout.project_id, each) for each in accounts)
     return Preview(before, setting_changes.of_connector(before, None), drops_accounts)
 
 

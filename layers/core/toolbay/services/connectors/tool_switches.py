@@ -24,10 +24,11 @@ class Switch:
     is_read_only: bool
     refusal: Refusal | None
     in_view: bool
+    is_anothers: bool = False  # only other people's accounts list it, so it has no more than its name
 
 
 def switches_of(gateway: Gateway, caller: Caller, view: View, owner: ConnectorView) -> list[Switch]:
-    """List tools by name: a member's view, or for an admin also those that policy hides, even with no account."""
+    """List tools by name: a member's view, or for an admin all that any account has, even if policy hides them."""
     connector, usable = owner.connector, frozenset(owner.rows)
     snapshots = {listed.snapshot: listed.rows for listed in owner.account_tools}
     if caller.is_admin and (latest := connector.latest_snapshot):
@@ -41,7 +42,18 @@ def switches_of(gateway: Gateway, caller: Caller, view: View, owner: ConnectorVi
                 found[name] = Switch(
                     tools[name], owner.policy.is_read_only(row), owner.policy.refusal(row), row in usable
                 )
+    for row in view.tool_table.span(connector.key, connector.generation) if caller.is_admin else ():
+        if (name := view.tool_table.names[row]) not in found:
+            policy = owner.policy
+            found[name] = Switch(Tool({"name": name}), policy.is_read_only(row), policy.refusal(row), False, True)
     return [found[name] for name in sorted(found)]
+
+
+def count_held_tools(view: View, owner: ConnectorView) -> int:
+    """On anyone's account, so it is for admins."""
+    connector, table = owner.connector, view.tool_table
+    rows = table.span(connector.key, connector.generation) if connector.review_changes else ()
+    return len({table.names[row] for row in rows if owner.policy.refusal(row) is Refusal.HELD})
 
 
 def unmatched_names(gateway: Gateway, caller: Caller, connector: Connector) -> list[str]:
@@ -67,7 +79,11 @@ def unmatched_names(gateway: Gateway, caller: Caller, connector: Connector) -> l
             shown = ", ".join(repr(name[:80]) for name in unknown[:_MOST_NAMES_SHOWN])
             more = f" and {len(unknown) - _MOST_NAMES_SHOWN:,} more" if len(unknown) > _MOST_NAMES_SHOWN else ""
             verb = "matches" if len(unknown) == 1 else "match"
-            warnings.append(f"In {setting}, {shown}{more} {verb} no tool. Give whole names, as there are no wildcards.")
+            has_key = any(name.startswith(f"{connector.key}/") for name in unknown)
+            mend = (
+                f"Give names without {connector.key}/." if has_key else "Give whole names, as there are no wildcards."
+            )
+            warnings.append(f"In {setting}, {shown}{more} {verb} no tool. {mend}")
     return warnings
 
 

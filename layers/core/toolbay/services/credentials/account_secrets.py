@@ -40,9 +40,14 @@ def with_secret(gateway: Gateway, project_id: str, account: Account, secret: str
     return replace(account, sealed=gateway.vault.seal(secret, binding_of(project_id, account)))
 
 
+def secrets_of(gateway: Gateway, project_id: str, account: Account) -> dict[str, str]:
+    """Its headers and query parameters, or a command's environment."""
+    return json.loads(gateway.vault.open(account.sealed, binding_of(project_id, account))) if account.sealed else {}
+
+
 def target_of(gateway: Gateway, project_id: str, connector: Connector, account: Account) -> Target:
     binding = binding_of(project_id, account)
-    secrets = json.loads(gateway.vault.open(account.sealed, binding)) if account.sealed else {}
+    secrets = secrets_of(gateway, project_id, account)
     session = _SealedSession(gateway, Layout(project_id).upstream_sessions[account.id], binding)
     identity = identity_of(project_id, account.generation, account.id)
     grant: GrantStore | None = None
@@ -58,7 +63,7 @@ def target_of(gateway: Gateway, project_id: str, connector: Connector, account: 
 def as_caller(gateway: Gateway, target: Target, account: Account, caller: Caller) -> Target:
     """The target with the caller's identity, and a session of their own, as a server may remember who opened one."""
     tag, project_id = user_tag(caller.user), caller.project_id
-    slot = Layout(project_id).upstream_sessions[f"{account.id}#{tag}"]
+    slot = Layout(project_id).callers_sessions(account.id)[tag]
     return replace(
         target,
         identity=f"{target.identity}/{tag}",

@@ -2,8 +2,10 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 from typing import Any
 
 from toolbay.domain import limits, setting_changes
@@ -15,7 +17,7 @@ from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Check, Put
-from toolbay.storage.records import Page, Stored, retry_races
+from toolbay.storage.records import Page, Shelf, Stored, retry_races
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,10 @@ def derive(
 
 def _check_narrowing(role: Role, tools: Sequence[str]) -> None:
     if role != "member":
-        raise BadRequest("tools is for a member's key, as an admin could lift it. Leave role or tools out.")
+        raise BadRequest(
+            "tools is for a member's key, as an admin could lift it. Leave role or tools out.",
+            for_people="Only a member’s key can be limited to some tools.",
+        )
     if not 0 < len(tools) <= limits.ITEMS_PER_LIST:
         raise BadRequest(f"tools must have 1 to {limits.ITEMS_PER_LIST} patterns, such as crm/*.")
 
@@ -123,25 +128,23 @@ def create_key(
     return minted
 
 
-def list_keys(
-    gateway: Gateway, caller: Caller, cursor: str | None, limit: int, kinds: tuple[KeyKind, ...] = ("api",)
-) -> Page[Key]:
-    """List a member's own keys, or for an admin everyone's."""
+def list_keys(gateway: Gateway, caller: Caller, cursor: str | None, limit: int) -> Page[Key]:
+    """List a member's own API keys, or for an admin everyone's, in the table's order."""
+    found = list(islice(all_keys(gateway, caller, ["api"], cursor), limit + 1))
+    prefix = _shelf_of(caller).prefix
+    return Page(found[:limit], found[limit - 1].id.removeprefix(prefix) if len(found) > limit else None)
+
+
+def all_keys(gateway: Gateway, caller: Caller, kinds: Sequence[KeyKind], after: str | None = None) -> Iterator[Key]:
+    """Those of these kinds that still work. Sessions and access tokens lie among them."""
     caller.must_not_be_narrowed()
-    shelf = Layout(caller.project_id).keys(None if caller.is_admin else caller.user)
-    found: list[Key] = []
-    while True:  # sessions and access tokens lie among the keys
-        page = gateway.records.page(shelf, cursor, max(limit, 100))
-        found += [key for key in page.values if key.kind in kinds and _has_its_parents(gateway, caller, key)]
-        if len(found) > limit:
-            return Page(found[:limit], found[limit - 1].id.removeprefix(shelf.prefix))
-        if (cursor := page.cursor) is None:
-            return Page(found, None)
+    exists = cache(lambda key_id: gateway.records.get(Layout(caller.project_id).keys()[key_id]) is not None)
+    found = (each.value for each in gateway.records.stream(_shelf_of(caller), after=after, first_page=101))
+    return (key for key in found if key.kind in kinds and all(map(exists, key.parents)))
 
 
-def _has_its_parents(gateway: Gateway, caller: Caller, key: Key) -> bool:
-    shelf = Layout(caller.project_id).keys()
-    return len(gateway.records.get_many([shelf[parent] for parent in key.parents])) == len(key.parents)
+def _shelf_of(caller: Caller) -> Shelf[Key]:
+    return Layout(caller.project_id).keys(None if caller.is_admin else caller.user)
 
 
 @retry_races
@@ -153,7 +156,10 @@ def revoke_key(gateway: Gateway, caller: Caller, key_id: str) -> None:
     layout = Layout(caller.project_id)
     key = gateway.records.get(layout.keys()[key_id])
     if key is None or not (caller.is_admin or key.value.user == caller.user):
-        raise NotFound("There is no key with that id. GET /v1/keys lists them.")
+        raise NotFound(
+            "There is no key with that id. GET /v1/keys lists them.",
+            for_people="There is no such key. It may have been revoked already.",
+        )
     successor = keeps_a_root_key(gateway, layout, [key])
     changes = setting_changes.of_key(key.value, is_new=False)
     logged = activity.entry(caller, "key.revoke", subject=key_id, owner=key.value.user, changes=changes)

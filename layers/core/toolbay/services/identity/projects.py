@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
@@ -59,9 +59,14 @@ def is_indexing(gateway: Gateway, project_id: str) -> bool:
 
 
 @retry_races
-def update_project(gateway: Gateway, caller: Caller, **changes: Unpack[ProjectChanges]) -> Project:
+def update_project(
+    gateway: Gateway, caller: Caller, check: Callable[[Project], None] | None = None, **changes: Unpack[ProjectChanges]
+) -> Project:
+    """`check` sees the very record that is replaced, and may refuse."""
     caller.must_be_manager()
     stored = stored_project(gateway, caller.project_id)
+    if check:
+        check(stored.value)
     project = changed_project(gateway, stored.value, **changes)
     logged = activity.entry(
         caller,
@@ -79,7 +84,7 @@ def update_project(gateway: Gateway, caller: Caller, **changes: Unpack[ProjectCh
 
 
 def changed_project(gateway: Gateway, before: Project, **changes: Unpack[ProjectChanges]) -> Project:
-    """The project as it would be, if it may be so."""
+    """The project with these changes. Raises `BadRequest` if they are not allowed."""
     project = replace(before, **changes)
     if project.generate_examples and not (before.generate_examples or gateway.settings.llm_model):
         raise BadRequest(
@@ -124,7 +129,8 @@ def _origins(given: Sequence[str]) -> tuple[str, ...]:
         origin = origin_of(text)
         if origin is None or any(sign in text.partition("://")[2].removesuffix("/") for sign in "/?#*"):
             raise BadRequest(
-                f"returnOrigins[{position}] must be an origin with no path, as in https://app.example.com."
+                f"returnOrigins[{position}] must be an origin with no path, as in https://app.example.com.",
+                for_people=f"Return origin {position + 1} must have no path, as in https://app.example.com.",
             )
         origins.append(origin)
     return tuple(dict.fromkeys(origins))

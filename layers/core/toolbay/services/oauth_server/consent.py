@@ -9,11 +9,11 @@ from toolbay.domain import names, setting_changes
 from toolbay.domain.clients import Client, Consent
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import Unauthorized
-from toolbay.domain.keys import Caller
+from toolbay.domain.keys import Caller, Key
 from toolbay.domain.site import Site
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
-from toolbay.services.identity import authentication
+from toolbay.services.identity import authentication, keys
 from toolbay.services.identity.keys import derive
 from toolbay.services.oauth_server import clients, redirects
 from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters, issuer_of
@@ -82,6 +82,11 @@ def connectors_to_offer(gateway: Gateway, caller: Caller) -> list[Connector]:
     """Those that a client of this person would see. It is a member, even for an admin."""
     access = caller.as_member().access
     return [each for each in gateway.records.values(Layout(caller.project_id).connectors) if access.may_see(each)]
+
+
+def earlier_grants(gateway: Gateway, caller: Caller, client: Client) -> list[Key]:
+    """The person's connected clients of that name. One may be on another device, so a new approval ends none."""
+    return [key for key in keys.all_keys(gateway, caller.as_member(), ["grant"]) if key.name == client.name]
 
 
 @retry_races

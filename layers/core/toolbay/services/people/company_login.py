@@ -28,31 +28,34 @@ CALLBACK = "/oidc/callback"
 ATTEMPT_SECONDS = 15 * 60
 
 
-def begin(gateway: Gateway, site: Site, browser_secret: str, onward: str) -> str:
+def begin(gateway: Gateway, site: Site, browser_secret: str, onward: str, *, fresh_login: bool = False) -> str:
     """Return the provider's sign-in URL. Only the browser with the secret can finish, and then goes to `onward`."""
     provider = _provider(gateway)
     if gateway.records.get(Layout(str(gateway.settings.oidc_project)).project) is None:
         raise ToolbayError("Company sign-in is set to lead to a project that does not exist. Tell an admin.")
     attempt = _attempt(site, browser_secret, secrets.token_hex(16))
     with _provider_errors():
-        url = provider.authorization_url(attempt)
+        url = provider.authorization_url(attempt, fresh_login=fresh_login)
     gateway.records.commit(attempt_slot(attempt.nonce).create(onward, expires_at=time.time() + ATTEMPT_SECONDS))
     return url
 
 
-def finish(
-    gateway: Gateway, site: Site, browser_secret: str, query: Parameters, client_secret: str | None
-) -> tuple[Minted, str]:
-    """Gives the new session, and where the person was going."""
-    provider, settings = _provider(gateway), gateway.settings
+def resume(gateway: Gateway, site: Site, browser_secret: str, query: Parameters) -> tuple[Attempt, str]:
+    """Use up the attempt that a callback belongs to. Also gives where the person was going."""
+    _provider(gateway)
     attempt = _attempt(site, browser_secret, query.require("state"))
-    onward = _use_up(gateway, attempt)
+    return attempt, _use_up(gateway, attempt)
+
+
+def finish(gateway: Gateway, attempt: Attempt, query: Parameters, client_secret: str | None) -> Minted:
+    """Gives the new session."""
+    provider, settings = _provider(gateway), gateway.settings
     error = query.get("error") and (query.get("error_description") or query.get("error"))
     answer = Answer(query.get("iss"), error, query.get("code"))
     with _provider_errors():
         sources = provider.redeem(attempt, answer, client_secret, claims.wanted(settings))
     caller = Caller(str(settings.oidc_project), claims.user_in(settings, sources), claims.role_in(settings, sources))
-    return _open_session(gateway, caller, claims.groups_in(settings, sources)), onward
+    return _open_session(gateway, caller, claims.groups_in(settings, sources))
 
 
 @retry_races

@@ -1,23 +1,23 @@
 """Dashboard sign-in: one-time links, and the sessions that links and keys open."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from toolbay.domain.errors import BadRequest, Forbidden, NotFound, Unauthorized
+from toolbay.domain.errors import Forbidden, Unauthorized
 from toolbay.domain.keys import Caller, ConnectIntent, Key, Role, tag_in, user_tag
-from toolbay.domain.site import Site, origin_of
+from toolbay.domain.site import Site
 from toolbay.services import activity
-from toolbay.services.catalog import listing
-from toolbay.services.catalog.views import view_of
 from toolbay.services.gateway import Gateway
-from toolbay.services.identity import authentication, projects
+from toolbay.services.identity import authentication
 from toolbay.services.identity.keys import Minted, derive
+from toolbay.services.people import connect_intents
 from toolbay.storage.layout import Layout
-from toolbay.storage.ports import Put
-from toolbay.storage.records import retry_races
+from toolbay.storage.ports import Write
+from toolbay.storage.records import Stored, retry_races
 from toolbay.storage.sign_in_layout import link_sign_ins
 
 _LINK_SECONDS = 15 * 60
+_TIME_TO_CONNECT = 30 * 60
 SESSION_SECONDS = 12 * 3600
 
 
@@ -42,7 +42,7 @@ def create_link(
     if maker is None or maker.kind != "api":
         raise Forbidden("Only an API key makes sign-in links.")
     if intent:
-        _check_intent(gateway, caller, user, intent)
+        connect_intents.check(gateway, caller, user, intent)
     expires_at = maker.cap_expiry(time.time() + _LINK_SECONDS)
     link = derive(
         caller, "link", user=user, role=role, parents=(maker.id,), expires_at=expires_at, makes_keys=True, intent=intent
@@ -56,9 +56,11 @@ def open_session(gateway: Gateway, presented: str) -> Minted:
     """Open a session from an API key or a one-time link. It ends when that key, or the link's maker, does."""
     caller = authentication.identify(gateway, presented, kinds=("api", "link"))
     if caller.tools is not None:
-        raise Unauthorized("This key has `tools`, so it signs in nowhere. Use one without, or a sign-in link.")
-    if (source := authentication.stored_key(gateway, caller)) is None:
-        raise Unauthorized("This link or key has just been used up or revoked.")
+        raise Unauthorized(
+            "This key has `tools`, so it signs in nowhere. Use one without, or a sign-in link.",
+            for_people="This key is limited to some tools, so it cannot sign in. Use another.",
+        )
+    source = _source_of(gateway, caller)
     key = source.value
     is_link, ends_at = key.kind == "link", time.time() + SESSION_SECONDS
     session = derive(
@@ -68,11 +70,26 @@ def open_session(gateway: Gateway, presented: str) -> Minted:
         parents=key.parents if is_link else (key.id,),
         expires_at=ends_at if is_link else key.cap_expiry(ends_at),
         makes_keys=True,
-        intent=key.errand,
     )
-    used = [source.delete(), _note_sign_in_by(caller, key)] if is_link else [source.unchanged()]
+    used = _use_up(caller, source) if is_link else [source.unchanged()]
     gateway.records.commit(*used, *session.writes, *activity.entry(caller, "session.open"))
     return session
+
+
+@retry_races
+def use_link_within(gateway: Gateway, session: Caller, presented: str) -> bool:
+    """Use a link to connect an account without opening a session, if this one will do. Says whether it did.
+
+    A new session would end this one, and with it a sign-in that another link has begun in another tab.
+    """
+    invited = authentication.identify(gateway, presented, kinds=["link"])
+    source = _source_of(gateway, invited)
+    is_same = (session.project_id, session.user) == (invited.project_id, invited.user) and not session.read_only
+    lasts = session.key is not None and (session.key.expires_at or 0) > time.time() + _TIME_TO_CONNECT
+    if not (is_same and lasts and source.value.errand and source.value.errand.connection_key):
+        return False
+    gateway.records.commit(*_use_up(invited, source), *activity.entry(invited, "session.open"))
+    return True
 
 
 def close_session(gateway: Gateway, caller: Caller) -> None:
@@ -80,34 +97,14 @@ def close_session(gateway: Gateway, caller: Caller) -> None:
         gateway.records.commit(Layout(caller.project_id).keys()[caller.key.id].delete())
 
 
-@retry_races
-def end_intent(gateway: Gateway, caller: Caller) -> str | None:
-    """Clear the session's intent. Return its `return_url`, if the project still allows that."""
-    stored = authentication.stored_key(gateway, caller)
-    if not stored or (intent := stored.value.errand) is None:
-        return None
-    gateway.records.commit(stored.replace(replace(stored.value, errand=None), expires_at=stored.value.expires_at))
-    return intent.return_url if intent.return_url and _may_return_to(gateway, caller, intent.return_url) else None
+def _use_up(caller: Caller, link: Stored[Key]) -> list[Write]:
+    """Whoever makes a link can use it too, so its use is worth knowing once its maker has left."""
+    key = link.value
+    noted = link_sign_ins(caller.project_id, tag_in(key.parents[0]))[user_tag(key.user)].put(time.time())
+    return [link.delete(), noted, *connect_intents.opening(caller.project_id, key)]
 
 
-def _note_sign_in_by(caller: Caller, link: Key) -> Put:
-    """Whoever makes a link can use it too, so this is worth knowing once its maker has left."""
-    return link_sign_ins(caller.project_id, tag_in(link.parents[0]))[user_tag(link.user)].put(time.time())
-
-
-def _check_intent(gateway: Gateway, caller: Caller, user: str, intent: ConnectIntent) -> None:
-    if intent.connection_key is None:
-        if intent.account_id or intent.return_url:
-            raise BadRequest("accountId and returnUrl belong to connecting an account. Give a connectionKey too.")
-        return
-    if intent.return_url is not None and not _may_return_to(gateway, caller, intent.return_url):
-        raise BadRequest("returnUrl is not within the project's returnOrigins. Add its origin with PATCH /v1/project.")
-    invited = authentication.with_current_revisions(gateway, Caller(caller.project_id, user))
-    if (listed := listing.find_listed(view_of(gateway, invited), intent.connection_key)) is None:
-        raise NotFound("connectionKey names no connector that this user can see. GET /v1/mcp-connectors lists them.")
-    if intent.account_id and not any((each.id, each.owner) == (intent.account_id, user) for each in listed.accounts):
-        raise NotFound("accountId is not one of that user's own accounts on that connector.")
-
-
-def _may_return_to(gateway: Gateway, caller: Caller, url: str) -> bool:
-    return origin_of(url) in projects.stored_project(gateway, caller.project_id).value.return_origins
+def _source_of(gateway: Gateway, caller: Caller) -> Stored[Key]:
+    if (source := authentication.stored_key(gateway, caller)) is None:
+        raise Unauthorized("This link or key has just been used up or revoked.")
+    return source

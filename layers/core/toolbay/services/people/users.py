@@ -7,6 +7,7 @@ from typing import NamedTuple
 from toolbay.domain.errors import Conflict, NotFound
 from toolbay.domain.groups import Membership, clean_group
 from toolbay.domain.keys import Caller, user_tag
+from toolbay.domain.ordering import sort_key
 from toolbay.services import activity, stored_calls
 from toolbay.services.connectors import accounts
 from toolbay.services.credentials import upstream_grants
@@ -26,6 +27,19 @@ class ListedUser(NamedTuple):
 
 
 def list_users(gateway: Gateway, caller: Caller, cursor: str | None, limit: int, query: str = "") -> Page[ListedUser]:
+    """In the table's order, which is by a hash of the name."""
+    found = list(
+        islice(_matching(gateway, caller, query, cursor, _SEARCHED_AT_ONCE if query else limit + 1), limit + 1)
+    )
+    return Page(found[:limit], user_tag(found[limit - 1].name) if len(found) > limit else None)
+
+
+def users_by_name(gateway: Gateway, caller: Caller, query: str) -> list[ListedUser]:
+    """It reads every user."""
+    return sorted(_matching(gateway, caller, query, None, _SEARCHED_AT_ONCE), key=lambda user: sort_key(user.name))
+
+
+def _matching(gateway: Gateway, caller: Caller, query: str, cursor: str | None, at_once: int) -> Iterator[ListedUser]:
     """`query` is a part of a user's name, in any letter case, or the whole name of one of their groups."""
     caller.must_be_admin()
     part, group = query.strip().casefold(), clean_group(query)
@@ -33,9 +47,7 @@ def list_users(gateway: Gateway, caller: Caller, cursor: str | None, limit: int,
     def fits(user: ListedUser) -> bool:
         return part in user.name.casefold() or group in user.membership.groups + user.membership.claim_groups
 
-    everyone = _users_after(gateway, Layout(caller.project_id), cursor, _SEARCHED_AT_ONCE if part else limit + 1)
-    found = list(islice(filter(fits, everyone), limit + 1))
-    return Page(found[:limit], user_tag(found[limit - 1].name) if len(found) > limit else None)
+    return filter(fits, _users_after(gateway, Layout(caller.project_id), cursor, at_once))
 
 
 def _users_after(gateway: Gateway, layout: Layout, cursor: str | None, at_once: int) -> Iterator[ListedUser]:
@@ -57,7 +69,10 @@ def delete_user(gateway: Gateway, caller: Caller, user: str) -> None:
     if user == caller.user:
         raise Conflict("You cannot delete your own user. Ask another admin.")
     if (stored := records.get(layout.user(user))) is None:
-        raise NotFound("There is no such user. Names are compared exactly, and GET /v1/users lists them.")
+        raise NotFound(
+            "There is no such user. Names are compared exactly, and GET /v1/users lists them.",
+            for_people="There is no such user. They may have been deleted already.",
+        )
     while held := records.scan(layout.keys(user)):
         successor = keys.keeps_a_root_key(gateway, layout, held)
         records.commit(*(key.slot.delete() for key in held[:_KEYS_AT_ONCE]), *successor)

@@ -15,9 +15,7 @@ def find_if_missing(gateway: Gateway, layout: Layout, connector: Connector) -> N
     """A document that needs a credential itself leaves the form as it is."""
     if connector.document_url and connector.auth == "headers" and connector.credential_hint is None:
         with suppress(UpstreamError):
-            listing = gateway.upstreams.list_tools(
-                Target(f"{layout.project_id}/{connector.generation}/", connector, {})
-            )
+            listing = gateway.upstreams.list_tools(Target.without_account(layout.project_id, connector, {}))
             _store(gateway, layout, connector, listing.credential_hint)
 
 

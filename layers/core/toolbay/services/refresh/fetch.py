@@ -7,7 +7,7 @@ from toolbay.domain.errors import ToolbayError, Unavailable
 from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.snapshots import TooManyTools, take_snapshot
 from toolbay.services.catalog import published
-from toolbay.services.connectors import accounts, syncs
+from toolbay.services.connectors import account_health, syncs
 from toolbay.services.connectors.lookup import AccountRecords, read_account
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh import backoff, bulkhead, rechecks
@@ -68,7 +68,7 @@ def _ask_server(gateway: Gateway, layout: Layout, found: AccountRecords) -> Fetc
         if gateway.stopping.is_set():
             raise Unavailable("The gateway is stopping.") from error
         if isinstance(error, SignInDead):
-            accounts.deactivate(gateway, layout.project_id, account)
+            account_health.deactivate(gateway, layout.project_id, account)
         return error
     return FetchedSnapshot(
         snapshot, [*listing.warnings, *warnings], listing.dialect, listing.instructions, listing.others

@@ -48,7 +48,11 @@ def record_snapshot(
     """Every write depends on the account and its sync being unchanged, and raises `Raced` otherwise."""
     text = found.sync.value.instructions if fetched.instructions is None else fetched.instructions
     account = replace(
-        found.account.value, failed=False, dialect=fetched.dialect, instructions=instructions.version_of(text)
+        found.account.value,
+        failed=False,
+        is_untried=False,
+        dialect=fetched.dialect,
+        instructions=instructions.version_of(text),
     )
     wait = backoff.after_success(gateway.settings, in_use=last_used.is_in_use(gateway, layout, account))
     sync = replace(
@@ -58,6 +62,9 @@ def record_snapshot(
         failures=0,
         instructions=text,
     )
+    if found.connector.value.has_uploaded_tools and found.sync.value.unauthorized:
+        # No server was asked, so the refusal of the last call still stands.
+        account, sync = replace(account, failed=True), replace(sync, error=found.sync.value.error, unauthorized=True)
     account, sync, other_writes = other_lists.record(gateway, layout, found, account, sync, fetched.others)
     also = (*also, *other_writes)
     if account.snapshots[:1] == (fetched.snapshot.digest,):
@@ -72,7 +79,7 @@ def record_failure(gateway: Gateway, layout: Layout, found: AccountRecords, numb
     sync = failed(gateway, found.sync.value, number, str(error))
     gateway.records.commit(
         *syncs.update(layout, found.sync, replace(sync, unauthorized=isinstance(error, CredentialRejected))),
-        *_if_changed(found, replace(found.account.value, failed=True)),
+        *_if_changed(found, replace(found.account.value, failed=True, is_untried=False)),
     )
 
 
@@ -82,7 +89,7 @@ def record_nothing_uploaded(gateway: Gateway, layout: Layout, found: AccountReco
     sync = _finished(found.sync.value, number, backoff.after_success(gateway.settings, in_use=False))
     gateway.records.commit(
         *syncs.update(layout, found.sync, replace(sync, warnings=(warning,), error=None, failures=0)),
-        *_if_changed(found, replace(found.account.value, failed=False)),
+        *_if_changed(found, replace(found.account.value, failed=False, is_untried=False)),
     )
 
 

@@ -15,6 +15,7 @@ from toolbay.domain.tools import Tool
 from toolbay.services import activity, jobs
 from toolbay.services.blobs import store_blobs
 from toolbay.services.catalog import published
+from toolbay.services.connectors import refresh_requests
 from toolbay.services.connectors.lookup import AccountRecords, find_connector, read_account
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh.save import FetchedSnapshot, record_snapshot
@@ -103,4 +104,5 @@ def _keep_for_accounts(
         stored.replace(changed),
         *activity.entry(caller, action, seen.key),
     )
+    refresh_requests.mark_as_pending(gateway, caller, changed)
     jobs.follow_up(gateway, RefreshConnector(caller.project_id, seen.key))

@@ -16,6 +16,7 @@ from toolbay.upstream.errors import (
     CredentialRejected,
     NotSent,
     TimedOut,
+    Unreachable,
     UpstreamError,
 )
 from toolbay.upstream.mcp.inbox import NotMcp
@@ -50,9 +51,8 @@ _RAN = "The tool ran, so check before repeating it, and ask it for less."
 def explain(error: BaseException, redact: Redactor, *, call_was_sent: bool = False) -> UpstreamError:
     # Its frames hold the answer, and are in a cycle with it, so hundreds of megabytes could wait for the collector.
     error.__traceback__ = error.__context__ = None
-    if call_was_sent and isinstance(
-        error, TooLarge | AnswerTooCostly
-    ):  # its own answer, and not the end of a shared stream
+    # This is about its own answer, and not about the end of a shared stream.
+    if call_was_sent and isinstance(error, TooLarge | AnswerTooCostly):
         return UpstreamError(f"{error} {_RAN}")
     while isinstance(error, RequestFailed | ConnectionClosedError) and error.__cause__:
         error = error.__cause__
@@ -92,7 +92,8 @@ def _in_words(error: BaseException, redact: Redactor) -> UpstreamError:
             return UpstreamError(f"{fact}{_quote(redact(str(error)))}", f"{fact}. An admin can see why.")
         case MCPError() | ValidationError():
             return UpstreamError(_protocol_fault(error, redact))
-    return UpstreamError(network_fault(error))
+    is_unreachable = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+    return (Unreachable if is_unreachable else UpstreamError)(network_fault(error))
 
 
 def _refusal(error: HttpRefusal, redact: Redactor) -> UpstreamError:
@@ -101,7 +102,9 @@ def _refusal(error: HttpRefusal, redact: Redactor) -> UpstreamError:
         return CredentialRejected(f"The server wants a valid credential (HTTP 401){said}")
     status = f"{error.status} {httpx2.codes.get_reason_phrase(error.status)}".strip()
     wait = "" if error.retry_after is None else f" It asks to wait {error.retry_after} seconds before trying again."
-    return UpstreamError(f"The server answered HTTP {status}{said}{wait}", retry_after=error.retry_after)
+    refusal = UpstreamError(f"The server answered HTTP {status}{said}{wait}", retry_after=error.retry_after)
+    refusal.status = error.status
+    return refusal
 
 
 def _protocol_fault(error: MCPError | ValidationError, redact: Redactor) -> str:

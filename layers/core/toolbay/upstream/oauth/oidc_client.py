@@ -61,11 +61,14 @@ class IdentityProvider:
     client_id: str
     scopes: str
 
-    def authorization_url(self, attempt: Attempt) -> str:
+    def authorization_url(self, attempt: Attempt, *, fresh_login: bool) -> str:
+        """Without `fresh_login`, the provider takes whoever is logged in there already."""
+        prompt = {"prompt": "login"} if fresh_login else {}
+
         async def ask() -> dict[str, Any]:
             app = await self._discover(None)
             return await app.create_authorization_url(
-                attempt.redirect_uri, state=attempt.state, nonce=attempt.nonce, code_verifier=attempt.verifier
+                attempt.redirect_uri, state=attempt.state, nonce=attempt.nonce, code_verifier=attempt.verifier, **prompt
             )
 
         with _explained():

@@ -26,6 +26,7 @@ from mcp.client.oauth import (
 
 from toolbay.domain.connectors import OAuthClient
 from toolbay.domain.excerpts import shorten
+from toolbay.domain.ids import short_hash
 from toolbay.domain.upstream_grants import Grantee
 from toolbay.upstream.errors import TimedOut
 from toolbay.upstream.net.network import Network
@@ -35,6 +36,8 @@ from toolbay.upstream.oauth.steps import ConnectorSteps, with_known_issuer, with
 T = TypeVar("T")
 
 _STEP_SECONDS = 15
+_DISCOVERY_SECONDS = 8
+_FOUND_BUT_UNUSUAL = "resource_mismatch", "issuer_mismatch"  # the first sign-in names the option that mends these
 _NAME_CHARACTERS = 100
 _BROWSER = "browser"  # the caller binds a sign-in to its browser, before anything is unsealed
 
@@ -64,6 +67,7 @@ class Granted:
     grantee: Grantee
     has_own_client: bool  # the client was registered for this one sign-in
     person: str | None  # the server's name for who signed in, if it gives one: good for a label, and no proof
+    person_hash: str | None  # the same whenever that person signs in there, with whichever client
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +107,18 @@ class _Starting(ConnectorSteps):
         return RegisteredClient(issuer=server.issuer, client_id=client_id, client_secret=client.secret)
 
 
+def is_offered(network: Network, url: str) -> bool:
+    """Whether a server publishes OAuth metadata. Nothing is registered there."""
+    try:
+        found = network.run(OAuthSteps().discover(_context(network, url)), _DISCOVERY_SECONDS)
+    except OAuthError as error:
+        return error.reason in _FOUND_BUT_UNUSUAL
+    except TimeoutError:
+        return False
+    # For any 401 the SDK guesses endpoints. Published metadata has more, such as response_types_supported.
+    return bool(found.authorization_server.model_extra)
+
+
 def start(network: Network, url: str, client: Client, *, fresh_login: bool) -> Started:
     """`fresh_login` is for a second account: the server would otherwise take whoever is logged in there already."""
     store, steps = _FlowStore({}), _Starting(client, fresh_login=fresh_login)
@@ -127,19 +143,23 @@ def finish(network: Network, url: str, client: Client, flow: str, callback_url: 
 
 def read_grant(grant: str) -> Granted:
     tokens = _tokens(grant)
-    client, claims = tokens.client, _id_token_claims(tokens)
+    client, claims = tokens.client, _claims_in(tokens.extra.get("id_token"))
     grantee = Grantee.of(tokens.authorization_server.issuer, client.client_id if client else "", claims.get("sub"))
-    return Granted(grant, grantee, client is not None and client.kind == "dynamic", _person(claims))
+    # A subject may differ for each client, and most sign-ins register their own.
+    known_as = _person(claims) or (claims or _claims_in(tokens.access_token)).get("sub")
+    person_hash = short_hash(f"{tokens.authorization_server.issuer} {known_as!a}", 24) if known_as else None
+    return Granted(grant, grantee, client is not None and client.kind == "dynamic", _person(claims), person_hash)
 
 
 def revoke(network: Network, grant: str) -> None:
     """Does nothing where the authorization server has no way to revoke."""
-    context = StepContext(
-        server_url=StoredTokens.model_validate_json(grant).context.server_url,
-        settings=bearer.SETTINGS,
-        http_client_factory=partial(bearer.OAuthHttp, network.guard),
-    )
+    context = _context(network, StoredTokens.model_validate_json(grant).context.server_url)
     _run(network, OAuthSteps().revoke(context, _tokens(grant)))
+
+
+def _context(network: Network, url: str) -> StepContext:
+    new_client = partial(bearer.OAuthHttp, network.guard)
+    return StepContext(server_url=url, settings=bearer.SETTINGS, http_client_factory=new_client)
 
 
 def _app(network: Network, url: str, store: _FlowStore, client: Client, steps: OAuthSteps) -> OAuthApp:
@@ -169,9 +189,10 @@ def _tokens(grant: str) -> Tokens:
     return tokens
 
 
-def _id_token_claims(tokens: Tokens) -> dict[str, Any]:
+def _claims_in(token: Any) -> dict[str, Any]:
+    """Unverified, and empty unless it is a JWT."""
     with suppress(AttributeError, LookupError, TypeError, ValueError):
-        return dict(json.loads(urlsafe_b64decode(tokens.extra["id_token"].split(".")[1] + "==")))
+        return dict(json.loads(urlsafe_b64decode(token.split(".")[1] + "==")))
     return {}
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 
+from toolbay.domain.errors import ToolbayError
 from toolbay.services.oauth_server.protocol import Parameters
 from toolbay.services.people import company_login
 from toolbay.web.dashboard import cookies
@@ -21,15 +22,19 @@ def begin_company_sign_in(page: Page) -> Answer:
     if page.session:  # any site can link here, and must not be able to swap a session
         return redirect(onward)
     secret = cookies.read(page, _BROWSER) or secrets.token_hex(32)
-    answer = redirect(company_login.begin(page.gateway, page.site, secret, onward))
+    answer = redirect(
+        company_login.begin(page.gateway, page.site, secret, onward, fresh_login="another" in page.query())
+    )
     answer.cookies.append(cookies.keep(page, _BROWSER, secret, company_login.ATTEMPT_SECONDS))
     return answer
 
 
 @pages.get(company_login.CALLBACK, needs_key=False)
 def finish_company_sign_in(page: Page) -> Answer:
-    answer, client_secret = Parameters(page.event["rawQueryString"]), oidc_client_secret(page.gateway.settings)
-    session, onward = company_login.finish(
-        page.gateway, page.site, cookies.read(page, _BROWSER) or "", answer, client_secret
-    )
+    answer = Parameters(page.event["rawQueryString"])
+    attempt, onward = company_login.resume(page.gateway, page.site, cookies.read(page, _BROWSER) or "", answer)
+    try:
+        session = company_login.finish(page.gateway, attempt, answer, oidc_client_secret(page.gateway.settings))
+    except ToolbayError as failure:  # they may try again, and must still get where they were going
+        return page.refusing(failure).render("sign_in.html", failure.status, onward=onward)
     return with_cookie(page, session, redirect(onward))

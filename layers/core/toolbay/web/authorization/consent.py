@@ -1,6 +1,7 @@
 """The consent page. Its form goes back to the same address, so the request is checked anew and nothing is stored."""
 
 from toolbay.domain.errors import Conflict
+from toolbay.services.identity import keys
 from toolbay.services.oauth_server import clients, consent, redirects
 from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters
 from toolbay.web.dashboard.page import Answer, Page, redirect
@@ -28,6 +29,7 @@ def ask_for_consent(page: Page) -> Answer:
         publisher=clients.host_of(redirect_to.client.id),
         website=redirects.website_of(redirect_to.redirect_uri),
         connectors=consent.connectors_to_offer(page.gateway, page.caller),
+        earlier=consent.earlier_grants(page.gateway, page.caller, redirect_to.client),
     )
 
 
@@ -45,7 +47,11 @@ def answer_consent(page: Page) -> Answer:
     request = consent.read_request(page.gateway, page.caller, page.site, redirect_to, parameters)
     read_only = "read_only" in page.form
     chosen = [name.removeprefix("connector-") for name in page.form if name.startswith("connector-")]
-    return page.leave(consent.give_consent(page.gateway, page.caller, request, read_only=read_only, connectors=chosen))
+    onward = consent.give_consent(page.gateway, page.caller, request, read_only=read_only, connectors=chosen)
+    for grant in consent.earlier_grants(page.gateway, page.caller, redirect_to.client):
+        if f"end-{grant.id}" in page.form:
+            keys.revoke_key(page.gateway, page.caller, grant.id)
+    return page.leave(onward)
 
 
 def _show_return_link(

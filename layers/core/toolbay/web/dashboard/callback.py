@@ -1,7 +1,7 @@
 """Where a service's authorization server meets the gateway: the callback, and the client metadata document."""
 
 from toolbay.services.connectors import oauth_connect
-from toolbay.services.connectors.oauth_connect import SignInFailed
+from toolbay.services.connectors.oauth_connect import Connected, SignInFailed
 from toolbay.web.dashboard import connect_intents
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
@@ -25,10 +25,21 @@ def finish_sign_in(page: Page, issuer: str) -> Answer:
     try:
         connected = oauth_connect.finish_sign_in(page.gateway, page.caller, page.site, page.site.url + page.target)
     except SignInFailed as failure:
-        return connect_intents.end(page, failure.key, error=failure.reason) or _explain(page, failure)
+        link_id = failure.pending and failure.pending.link_id
+        onward = connect_intents.way_back(page, link_id, error=failure.reason) if link_id else None
+        return redirect(onward) if onward else _explain(page, failure)
     account = connected.account
-    back = address(connector_path(account.key), done="connected" if connected.has_tools else "saved")
-    return connect_intents.end(page, account.key, accountId=account.id) or redirect(back)
+    if not (onward := connected.link_id and connect_intents.fulfil(page, connected.link_id, account.id)):
+        return redirect(address(connector_path(account.key), done=_notice(connected)))
+    if connected.person == "another":
+        return page.render("connected.html", onward=onward, is_another_person=True)
+    return redirect(onward)
+
+
+def _notice(connected: Connected) -> str:
+    if connected.person in ("another", "unknown"):
+        return f"{connected.person}-person"
+    return "connected" if connected.has_tools else "saved"
 
 
 def _explain(page: Page, failure: SignInFailed) -> Answer:

@@ -1,12 +1,15 @@
 """The inbox, and the page of a call that waits."""
 
-from toolbay.domain.errors import BadRequest, CallError
+from toolbay.domain.errors import BadRequest
 from toolbay.domain.invisible import visible_json
+from toolbay.domain.schemas.validation import find_fault
 from toolbay.services.calls.large_results import fit_response
 from toolbay.services.waiting import audience, follow, responses
-from toolbay.web.dashboard import question_form
+from toolbay.web.calls import as_answer
+from toolbay.web.dashboard import schema_forms
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
+from toolbay.web.dashboard.schema_values import refusal_of, values_in
 from toolbay.web.dashboard.templating import call_path
 from toolbay.web.wire import Flag, Paging, Query, parse
 
@@ -35,12 +38,9 @@ def show_inbox(page: Page) -> Answer:
 def show_call(page: Page, call_id: str) -> Answer:
     gateway, caller = page.gateway, page.caller
     call = audience.find_call(gateway, caller, call_id)
-    is_own, ran, refusal = call.maker.user == caller.user, None, None
+    is_own, outcome = call.maker.user == caller.user, None
     if is_own and call.has_ended:
-        try:
-            ran = fit_response(gateway, caller, page.site, follow.answer_of(gateway, caller, call))
-        except CallError as error:
-            refusal = error
+        outcome = as_answer(lambda: fit_response(gateway, caller, page.site, follow.answer_of(gateway, caller, call)))
     question = next(iter(follow.open_questions(gateway, caller, call).values()), None)
     arguments = None if call.has_ended else visible_json(follow.arguments_of(gateway, caller, call))
     return page.render(
@@ -51,9 +51,8 @@ def show_call(page: Page, call_id: str) -> Answer:
         arguments=arguments,
         is_too_long=len(arguments or "") > _MOST_SHOWN,
         question=question,
-        fields=question_form.fields_of(question) if question else [],
-        ran=ran,
-        refusal=refusal,
+        fields=schema_forms.of_question(question) if question else [],
+        outcome=outcome,
     )
 
 
@@ -69,10 +68,12 @@ def answer_question(page: Page, call_id: str) -> Answer:
     questions = follow.open_questions(page.gateway, page.caller, call)
     if (action := page.field("action")) not in ("accept", "decline"):
         raise BadRequest("Press either Send or Decline.")
-    is_current = questions and page.field("question") == str(call.round)  # or else the answer is refused below
-    content = (
-        question_form.content_of(next(iter(questions.values())), page.form) if is_current and action == "accept" else {}
-    )
+    content = {}
+    if action == "accept" and questions and page.field("question") == str(call.round):  # else it is refused below
+        question = next(iter(questions.values()))
+        content = values_in(fields := schema_forms.of_question(question), page.form)
+        if fault := find_fault(question["requestedSchema"], content):
+            raise refusal_of(fault, fields)
     responses.answer(page.gateway, page.caller, call_id, {"action": action, "content": content}, page.field("question"))
     return redirect(call_path(call_id))
 

@@ -1,66 +1,98 @@
-"""A sign-in link that leads straight to connecting one account, then back to the app that sent the person."""
+"""A sign-in link that leads straight to connecting one account, then back to the app that sent the person.
 
+Each link has a page of its own, on which it can be tried again or given up, whatever has happened on the way.
+"""
+
+from collections.abc import Callable
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from toolbay.domain.errors import ToolbayError
-from toolbay.domain.keys import ConnectIntent
-from toolbay.services.connectors import oauth_connect, status
+from toolbay.domain.errors import Conflict, NotFound
+from toolbay.domain.keys import Caller, OpenedIntent
+from toolbay.services.connectors import oauth_connect
+from toolbay.services.connectors.lookup import usable_accounts
 from toolbay.services.connectors.oauth_connect import SignInFailed
-from toolbay.services.people import sessions
-from toolbay.web.dashboard.connector import CONNECTOR, subject_of
+from toolbay.services.people import connect_intents
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages, error_page
-from toolbay.web.dashboard.templating import connector_path
+from toolbay.web.dashboard.subjects import subject_of
+from toolbay.web.dashboard.templating import connector_path, intent_path
+from toolbay.web.dashboard.tokens import WithToken, save_token
 
 pages = Pages()
 
+_INTENT = intent_path("{linkId}")
 
-def begin(page: Page) -> Answer:
-    """For a session that a link has just opened. The link is used up, so an error is an answer too."""
-    intent = page.caller.key and page.caller.key.errand
-    if not intent or (key := intent.connection_key) is None:
+
+@pages.get(_INTENT)
+def show_intent(page: Page, link_id: str) -> Answer:
+    def show(opened: OpenedIntent, key: str) -> Answer:
+        if opened.connected:  # they have come back from the app, and must be able to go further back
+            onward = way_back(page, link_id, accountId=opened.connected) or connector_path(key)
+            return page.render("connected.html", onward=onward, is_another_person=False)
+        return page.render(
+            "connect_intent.html", subject=subject_of(page, key), intent=opened.intent, path=intent_path(link_id)
+        )
+
+    return _with_intent(page, link_id, show)
+
+
+@pages.post(_INTENT, needs=Caller.must_be_writer, form_of=show_intent)
+def connect(page: Page, link_id: str) -> Answer:
+    """Also what opening the link does."""
+
+    def go_on(opened: OpenedIntent, key: str) -> Answer:
+        gateway, caller, account_id = page.gateway, page.caller, opened.intent.account_id
+        subject, connected = subject_of(page, key), opened.connected
+        if connected is None and subject.takes_credentials and subject.auth == "oauth":
+            return page.leave(
+                oauth_connect.begin_sign_in(gateway, caller, page.site, key, account_id=account_id, link_id=link_id)
+            )
+        if connected is None and subject.takes_credentials:
+            if "csrf" not in page.form:  # the link has only just been opened
+                return redirect(intent_path(link_id))
+            given = page.parse(WithToken).model_copy(update={"account_id": account_id, "shared": False})
+            connected = save_token(page, key, given, asks_the_server=True).id
+        elif connected is None:
+            connector = oauth_connect.ensure_connector(gateway, caller, key)
+            connected = usable_accounts(gateway, caller, connector.generation)[0].id
+        return _go(page, fulfil(page, link_id, connected) or connector_path(key))
+
+    return _with_intent(page, link_id, go_on)
+
+
+@pages.post(f"{_INTENT}/cancel")
+def cancel_intent(page: Page, link_id: str) -> Answer:
+    return _go(page, way_back(page, link_id, error="denied") or HOME)
+
+
+def fulfil(page: Page, link_id: str, account_id: str) -> str | None:
+    """Note the account, and give the way back."""
+    if opened := connect_intents.find(page.gateway, page.caller, link_id):
+        connect_intents.fulfil(page.gateway, page.caller, link_id, opened, account_id)
+    return way_back(page, link_id, accountId=account_id)
+
+
+def way_back(page: Page, link_id: str, **outcome: str) -> str | None:
+    """The app's address with the outcome, if an app waits. Once there is an account, that is the outcome."""
+    opened = connect_intents.find(page.gateway, page.caller, link_id)
+    if not (opened and (url := connect_intents.return_url(page.gateway, page.caller, opened.intent))):
+        return None
+    parts, outcome = urlsplit(url), {"accountId": opened.connected} if opened.connected else outcome
+    kept = [pair for pair in parse_qsl(parts.query, keep_blank_values=True) if pair[0] not in ("accountId", "error")]
+    return parts._replace(query=urlencode([*kept, *outcome.items()])).geturl()
+
+
+def _with_intent(page: Page, link_id: str, step: Callable[[OpenedIntent, str], Answer]) -> Answer:
+    """What the person cannot mend, such as a connector that is gone, is the app's to hear."""
+    opened = connect_intents.find(page.gateway, page.caller, link_id)
+    if opened is None or opened.intent.connection_key is None:
         return redirect(HOME)
     try:
-        return _start_connecting(page, key, intent)
-    except ToolbayError as error:
-        reason = error.reason if isinstance(error, SignInFailed) else "changed"
-        return end(page, key, error=reason) or error_page(page, error)
+        return step(opened, opened.intent.connection_key)
+    except (NotFound, Conflict, SignInFailed) as error:
+        onward = way_back(page, link_id, error=error.reason if isinstance(error, SignInFailed) else "changed")
+        return _go(page, onward) if onward else error_page(page, error)
 
 
-def end(page: Page, key: str | None, **outcome: str) -> Answer | None:
-    """The way back to the app, if this session was sent to that connector by an app that waits for it."""
-    if not _intent_for(page, key) or (return_url := sessions.end_intent(page.gateway, page.caller)) is None:
-        return None
-    parts = urlsplit(return_url)
-    kept = [pair for pair in parse_qsl(parts.query, keep_blank_values=True) if pair[0] not in ("accountId", "error")]
-    url = parts._replace(query=urlencode([*kept, *outcome.items()])).geturl()
-    return page.leave(url) if page.form else redirect(url)
-
-
-@pages.get(f"{CONNECTOR}/errand")
-def show_intent(page: Page, key: str) -> Answer:
-    if (intent := _intent_for(page, key)) is None:
-        return redirect(connector_path(subject_of(page, key).listed.key))
-    return page.render("connect_intent.html", subject=subject_of(page, key), intent=intent)
-
-
-@pages.post(f"{CONNECTOR}/errand/cancel")
-def cancel_intent(page: Page, key: str) -> Answer:
-    return end(page, key, error="denied") or redirect(HOME)
-
-
-def _intent_for(page: Page, key: str | None) -> ConnectIntent | None:
-    intent = page.caller.key and page.caller.key.errand
-    return intent if intent and key and intent.connection_key == key else None
-
-
-def _start_connecting(page: Page, key: str, intent: ConnectIntent) -> Answer:
-    gateway, caller, subject = page.gateway, page.caller, subject_of(page, key)
-    auth = subject.auth if subject.takes_credentials else None
-    if auth == "oauth":
-        return page.leave(oauth_connect.begin_sign_in(gateway, caller, page.site, key, account_id=intent.account_id))
-    if auth == "headers":
-        return redirect(connector_path(key, "errand"))
-    oauth_connect.ensure_connector(gateway, caller, key)
-    (shared,) = status.list_accounts(gateway, caller, key, None, 1).values
-    return end(page, key, accountId=shared.account.id) or redirect(connector_path(key))
+def _go(page: Page, url: str) -> Answer:
+    return page.leave(url) if page.was_posted and not url.startswith("/") else redirect(url)

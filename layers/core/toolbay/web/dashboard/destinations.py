@@ -4,10 +4,12 @@ from typing import Any
 
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.openapi.documents import parse_document
+from toolbay.services.connectors import probes
 from toolbay.services.refresh import uploads
 from toolbay.web.dashboard.page import Page
 
 FILE = "file"
+FIND_OUT = "auto"
 
 
 def destination_of(page: Page, kind: str) -> dict[str, Any]:
@@ -24,7 +26,7 @@ def destination_of(page: Page, kind: str) -> dict[str, Any]:
     signs = page.field("auth") == "aws"
     if signs and not (role["roleArn"] and role["region"]):
         raise BadRequest("Give the role's ARN and the region, under “AWS role”.")
-    return {"kind": kind, "url": page.field("url"), "auth": page.field("auth"), "aws": role if signs else None}
+    return {"kind": kind, "url": page.field("url"), "auth": _auth(page, kind), "aws": role if signs else None}
 
 
 def read_file(page: Page) -> Any:
@@ -40,3 +42,12 @@ def upload(page: Page, key: str, kind: str, content: Any) -> None:
     if not isinstance(tools, list):
         raise BadRequest("The file must be a list of tools, each with a name, a description and an inputSchema.")
     uploads.upload_snapshot(page.gateway, page.caller, key, tools)
+
+
+def _auth(page: Page, kind: str) -> str:
+    """An MCP server is asked, unless the admin says how it signs in and either that is not OAuth or they insist."""
+    chosen = page.field("auth")
+    if kind != "remote" or chosen not in (FIND_OUT, "oauth") or (chosen == "oauth" and "anyway" in page.form):
+        return chosen
+    found = probes.find_auth(page.gateway, page.caller, page.field("url"))
+    return found if chosen == FIND_OUT else chosen

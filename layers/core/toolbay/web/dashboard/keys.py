@@ -4,24 +4,37 @@ from typing import Annotated
 
 from pydantic import Field
 
-from toolbay.domain.keys import Caller, Role
+from toolbay.domain.errors import BadRequest
+from toolbay.domain.keys import Caller, Key, Role
+from toolbay.domain.ordering import sort_key
 from toolbay.services.audit import reports
 from toolbay.services.identity import keys
+from toolbay.web.dashboard import new_keys
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address
-from toolbay.web.wire import Flag, Line, Paging, Patterns, Query, UserName, parse
+from toolbay.web.wire import Flag, Line, Patterns, Query, UserName, parse
 
 pages = Pages()
 
 _KEYS = "/dashboard/keys"
+_NEW_KEY = f"{_KEYS}/new"
+_PAGE_SIZE = 50
 
 
-class KeysQuery(Paging):
+class KeysQuery(Query):
     everyone: Flag = False
+    query: str = ""
+    offset: int = Field(0, ge=0)
+
+    def admits(self, key: Key) -> bool:
+        return all(
+            word in f"{key.user} {key.name} …{key.id[-6:]}".casefold() or word == key.id
+            for word in self.query.casefold().split()
+        )
 
 
-class NewKey(Query):
+class KeyForm(Query):
     name: Line = ""
     user: UserName | None = None
     role: Role = "member"
@@ -42,14 +55,19 @@ def show_keys(page: Page) -> Answer:
     asked = parse(KeysQuery, page.query())
     everyone = asked.everyone and page.caller.is_admin
     caller = page.caller if everyone else page.caller.as_member()
-    found = keys.list_keys(page.gateway, caller, asked.cursor, asked.limit, ("api", "grant"))
-    used = reports.last_uses(page.gateway, caller.project_id, found.values)
-    return page.render("keys.html", found=found, everyone=everyone, used=used)
+    found = sorted(filter(asked.admits, keys.all_keys(page.gateway, caller, ("api", "grant"))), key=_place)
+    shown = found[asked.offset : asked.offset + _PAGE_SIZE]
+    used = reports.last_uses(page.gateway, caller.project_id, shown)
+    return page.render(
+        "keys.html", asked=asked, shown=shown, total=len(found), size=_PAGE_SIZE, everyone=everyone, used=used
+    )
 
 
 @pages.post(_KEYS, needs=Caller.must_be_writer, form_of=show_keys)
 def create_key(page: Page) -> Answer:
-    given = page.parse(NewKey)
+    given = page.parse(KeyForm)
+    if "user" in page.form and given.user is None:
+        raise BadRequest("Give the user whose key it is.")
     user = given.user or page.caller.user
     made = keys.create_key(
         page.gateway,
@@ -61,10 +79,20 @@ def create_key(page: Page) -> Answer:
         name=given.name,
         tools=parse(Narrowing, {"tools": page.lines("tools") or None}).tools,
     )
-    return page.render("new_key.html", made=made)
+    return new_keys.redirect_to_show(page, made, _NEW_KEY, everyone=made.key.user != page.caller.user)
+
+
+@pages.get(_NEW_KEY)
+def show_new_key(page: Page) -> Answer:
+    return new_keys.show_once(page, lambda made: page.render("new_key.html", made=made))
 
 
 @pages.post(f"{_KEYS}/revoke", needs=Caller.must_be_writer, form_of=show_keys)
 def revoke_key(page: Page) -> Answer:
     keys.revoke_key(page.gateway, page.caller, page.parse(Revocation).key_id)
-    return redirect(address(_KEYS, everyone=parse(KeysQuery, page.query()).everyone, done="revoked"))
+    asked = parse(KeysQuery, page.query())
+    return redirect(address(_KEYS, everyone=asked.everyone, query=asked.query, done="revoked"))
+
+
+def _place(key: Key) -> tuple[object, ...]:
+    return key.kind, sort_key(key.user), sort_key(key.name), key.created_at

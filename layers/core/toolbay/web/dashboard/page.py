@@ -3,8 +3,8 @@
 import hmac
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from aws_lambda_powertools.event_handler import Response
 
@@ -12,7 +12,7 @@ from toolbay.domain.errors import ToolbayError, Unauthorized
 from toolbay.domain.keys import Caller
 from toolbay.services.waiting import audience
 from toolbay.web import wire
-from toolbay.web.dashboard import cookies
+from toolbay.web.dashboard import cookies, wording
 from toolbay.web.dashboard.templating import environment
 from toolbay.web.requests import Visit
 
@@ -40,6 +40,7 @@ class Page(Visit):
     form: Mapping[str, str] = field(default_factory=dict, repr=False)
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     problem: str | None = None  # why the form was refused, when its page is shown again
+    problem_field: str | None = None  # the field beside which that is told, in place of the top of the page
 
     @property
     def caller(self) -> Caller:
@@ -66,8 +67,22 @@ class Page(Visit):
             return sum(audience.needs(self.caller, call) for call in calls)
         return 0
 
+    @property
+    def was_posted(self) -> bool:
+        return bool(self.event["requestContext"]["http"]["method"] == "POST")
+
+    def refusing(self, error: ToolbayError) -> Self:
+        return replace(self, problem=wording.for_people(error), problem_field=getattr(error, "field_id", None))
+
     def field(self, name: str) -> str:
         return self.form.get(name, "").strip()
+
+    def texts(self, *names: str) -> dict[str, Any]:
+        """One that was left blank is None, which stands for a setting's default."""
+        return {name: self.field(name).replace("\r\n", "\n") or None for name in names}
+
+    def ticks(self, *names: str) -> dict[str, Any]:
+        return {name: name in self.form for name in names}
 
     def lines(self, name: str) -> list[str]:
         """A field that holds one item a line."""

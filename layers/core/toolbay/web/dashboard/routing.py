@@ -13,6 +13,7 @@ from toolbay.domain.site import origin_of
 from toolbay.services.identity import authentication, projects
 from toolbay.web.api import Api, Route, path_arguments
 from toolbay.web.dashboard import cookies
+from toolbay.web.dashboard.edits import Outdated
 from toolbay.web.dashboard.forms import read_form
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
 from toolbay.web.dashboard.templating import address
@@ -53,7 +54,9 @@ class PageRoute(Route):
         except (BadRequest, Conflict, Unauthorized) as refusal:
             if self.form_of is None:
                 raise
-            answer = self.form_of(replace(page, problem=str(refusal)), **arguments)
+            # An outdated form comes back as things are now, or a second press would undo the other change.
+            again = replace(page, form={}) if isinstance(refusal, Outdated) else page
+            answer = self.form_of(again.refusing(refusal), **arguments)
             answer.status_code = refusal.status
         return answer
 

@@ -3,6 +3,7 @@
 from toolbay.services.search import tool_search
 from toolbay.services.search.suggestions import suggest
 from toolbay.services.search.tool_search import Search
+from toolbay.web.dashboard.home import shared_names
 from toolbay.web.dashboard.page import Answer, Page
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.search import SearchQuery
@@ -17,4 +18,6 @@ def show_search(page: Page) -> Answer:
     gateway, caller, given = page.gateway, page.caller, page.parse(SearchQuery)
     asked = Search(given.query, given.namespace, _PAGE_SIZE, given.offset, ranking=tool_search.best_method(gateway))
     found = tool_search.search(gateway, caller, asked)
-    return page.render("search.html", asked=asked, found=found, missing=suggest(gateway, found.view, asked))
+    names = shared_names(each.connector.display_name for each in found.view.shared.connectors.values())
+    missing = suggest(gateway, found.view, asked)
+    return page.render("search.html", asked=asked, found=found, missing=missing, shared_names=names)

@@ -1,16 +1,19 @@
 """Signing in to the dashboard, by key or by one-time link, and out again."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
-from toolbay.domain.errors import Unauthorized
-from toolbay.domain.keys import Caller
+from toolbay.domain.errors import ToolbayError, Unauthorized
+from toolbay.domain.keys import Caller, Token
 from toolbay.services.identity import authentication, projects
 from toolbay.services.identity.keys import Minted
-from toolbay.services.people import sessions
-from toolbay.web.dashboard import connect_intents, cookies
+from toolbay.services.people import connect_intents, sessions
+from toolbay.web.dashboard import cookies
+from toolbay.web.dashboard.connect_intents import connect
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
 from toolbay.web.dashboard.routing import SIGN_IN, Pages
+from toolbay.web.dashboard.templating import address, intent_path
 
 pages = Pages()
 
@@ -44,6 +47,8 @@ def sign_in(page: Page) -> Answer:
 def show_link(page: Page) -> Answer:
     """Only asks. Mail scanners and chat previews open links too, and a stranger's link must not swap a session."""
     token = page.query().get("token", "")
+    if opened := _page_of_used_link(page, token):
+        return redirect(opened)
     invited = _invited_by(page, token)
     project = projects.stored_project(page.gateway, invited.project_id).value
     return page.render("link.html", token=token, invited=invited, project=project)
@@ -51,18 +56,39 @@ def show_link(page: Page) -> Answer:
 
 @pages.post(_LINK, needs_key=False)
 def use_link(page: Page) -> Answer:
-    project = projects.stored_project(page.gateway, _invited_by(page, page.field("token")).project_id).value
-    session = sessions.open_session(page.gateway, page.field("token"))
+    token = page.field("token")
+    if opened := _page_of_used_link(page, token):
+        return redirect(opened)
+    project = projects.stored_project(page.gateway, _invited_by(page, token).project_id).value
+    link_id = Token.parse(token).key_id
+    if page.session and sessions.use_link_within(page.gateway, page.session, token):
+        return connect(page, link_id)
+    session = sessions.open_session(page.gateway, token)
     caller = authentication.identify(page.gateway, session.token.text, kinds=["session"])
-    return with_cookie(page, session, connect_intents.begin(replace(page, session=caller, project_name=project.name)))
+    signed_in = replace(page, session=caller, project_name=project.name)
+    try:
+        answer = connect(signed_in, link_id)
+    except ToolbayError:  # the link is used up, so the person needs the session all the same
+        answer = redirect(intent_path(link_id))
+    return with_cookie(page, session, answer)
 
 
 @pages.post("/dashboard/sign-out")
 def sign_out(page: Page) -> Answer:
+    """With `next`, someone else is to sign in and go on there."""
     sessions.close_session(page.gateway, page.caller)
-    answer = redirect(SIGN_IN)
+    onward = page.field("next") and local_path(page.field("next"))
+    answer = redirect(address(SIGN_IN, next=onward, another=bool(onward)))
     answer.cookies.append(cookies.forget(page, cookies.SESSION))
     return answer
+
+
+def _page_of_used_link(page: Page, token: str) -> str | None:
+    """Back, at the service, leads to the link again."""
+    with suppress(Unauthorized):
+        link_id = Token.parse(token).key_id
+        return intent_path(link_id) if connect_intents.find(page.gateway, page.caller, link_id) else None
+    return None
 
 
 def _invited_by(page: Page, token: str) -> Caller:

@@ -8,7 +8,6 @@ from importlib.resources import files
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from pydantic.alias_generators import to_snake
 
 from toolbay.domain.budgets.indented_json import indented_json
 from toolbay.domain.ids import digest
@@ -16,10 +15,10 @@ from toolbay.domain.invisible import made_visible
 from toolbay.domain.names import mcp_name
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject
+from toolbay.web.dashboard import wording
 
 STATIC_TYPES = {"dashboard.css": "text/css", "dashboard.js": "text/javascript", "logo.svg": "image/svg+xml"}
 
-_SPELLINGS = {word.lower(): word for word in ("OAuth", "URL", "ID", "ARN", "AWS", "PKCE")}
 _PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 _SHOWN_CHARACTERS = 60_000  # a few of these, escaped at their worst, still fit Lambda's answer
 
@@ -38,7 +37,16 @@ def environment() -> Environment:
         address=address, static=_static_address, connector_path=connector_path, tool_path=tool_path, call_path=call_path
     )
     made.filters.update(
-        moment=_moment, counted=_counted, pretty=_pretty, cut=_cut, visible=made_visible, blocks=_blocks, label=label
+        moment=_moment,
+        counted=_counted,
+        pretty=_pretty,
+        cut=_cut,
+        visible=made_visible,
+        blocks=_blocks,
+        label=wording.label,
+        outcome=wording.outcome,
+        plainly=wording.plainly,
+        for_people=wording.for_people,
     )
     return made
 
@@ -58,14 +66,12 @@ def tool_path(key: str, tool_name: str) -> str:
     return f"/dashboard/tools/{mcp_name(key, tool_name)}"
 
 
+def intent_path(link_id: str, *below: str) -> str:
+    return "/".join(["/dashboard/connect", link_id, *below])
+
+
 def call_path(call_id: str, *below: str) -> str:
     return "/".join(["/dashboard/calls", call_id, *below])
-
-
-def label(name: str) -> str:
-    """A field of the API in the words of a form, as `oauth.tokenUrl` is "OAuth token URL"."""
-    words = " ".join(_SPELLINGS.get(word, word) for word in to_snake(name).replace(".", "_").split("_"))
-    return words[:1].upper() + words[1:]
 
 
 @cache
@@ -96,12 +102,12 @@ def _cut(text: str) -> str:
     return text if rest <= 0 else f"{text[:_SHOWN_CHARACTERS]}\n({_counted(rest, 'more character')} not shown)"
 
 
-def _blocks(result: ToolResult) -> tuple[list[str], list[JsonObject]]:
-    """The addresses of its pictures, and whatever else is not text."""
+def _blocks(content: list[JsonObject]) -> tuple[str, list[str], list[JsonObject]]:
+    """A result's text, the addresses of its pictures, and whatever else it has."""
     pictures, others = [], []
-    for block in result.content:
+    for block in content:
         if _PICTURE.fullmatch(source := f"data:{block.get('mimeType')};base64,{block.get('data')}"):
             pictures.append(source)
         elif block.get("type") != "text":
             others.append(block)
-    return pictures, others
+    return ToolResult(content).text, pictures, others

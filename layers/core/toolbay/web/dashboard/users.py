@@ -13,7 +13,7 @@ from toolbay.web.dashboard.keys import Revocation
 from toolbay.web.dashboard.page import Answer, Page, redirect
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.templating import address
-from toolbay.web.management.users import OneUser, UserBody, UsersQuery
+from toolbay.web.management.users import OneUser, UserBody
 from toolbay.web.wire import Query, UserName, parse
 
 pages = Pages()
@@ -21,6 +21,11 @@ pages = Pages()
 _USERS = "/dashboard/users"
 _LEFTOVERS = "/dashboard/users/leftovers"
 _PAGE_SIZE = 50
+
+
+class UserFilter(Query):
+    query: str = Field("", max_length=limits.QUERY_CHARACTERS)
+    offset: int = Field(0, ge=0)
 
 
 class AccessFilter(Query):
@@ -31,9 +36,10 @@ class AccessFilter(Query):
 
 @pages.get(_USERS, needs=Caller.must_be_admin)
 def show_users(page: Page) -> Answer:
-    asked = parse(UsersQuery, page.query())
-    found = users.list_users(page.gateway, page.caller, asked.cursor, _PAGE_SIZE, asked.query)
-    return page.render("users.html", found=found, asked=asked)
+    asked = parse(UserFilter, page.query())
+    found = users.users_by_name(page.gateway, page.caller, asked.query)
+    shown = found[asked.offset : asked.offset + _PAGE_SIZE]
+    return page.render("users.html", shown=shown, total=len(found), size=_PAGE_SIZE, asked=asked)
 
 
 @pages.post(f"{_USERS}/groups", needs=Caller.must_be_manager, form_of=show_users)
@@ -41,7 +47,7 @@ def save_groups(page: Page) -> Answer:
     user = page.parse(OneUser).user
     given = parse(UserBody, {"groups": page.lines("groups")}).groups or []
     groups.set_groups(page.gateway, page.caller, user, given, seen=page.lines("seen"))
-    return redirect(address(_USERS, query=page.query().get("query"), cursor=page.query().get("cursor"), done="groups"))
+    return redirect(address(_USERS, query=page.query().get("query"), offset=page.query().get("offset"), done="groups"))
 
 
 @pages.post(f"{_USERS}/add", needs=Caller.must_be_manager, form_of=show_users)

@@ -58,7 +58,7 @@ _Time = Annotated[Annotated[str, AfterValidator(_checked_time)] | None, _Blank]
 class ActivityQuery(Paging):
     user: _Text = None
     connection_key: _Text = None
-    tool_name: _Text = Field(None, description="As its server has it, or as connectionKey/toolName.")
+    tool_name: _Text = Field(None, description="As its server has it, or as connector/tool.")
     action: _Text = Field(None, description="Such as `key.create`, or `key` for all of those. Commas separate several.")
     outcome: _Text = Field(None, description="`ok`, a code such as `DENIED`, or `error` for all but `ok`.")
     since: _Time = Field(None, description="A date or a time, in ISO 8601. Without a zone, it is UTC.")

@@ -13,7 +13,7 @@ from toolbay.domain.keys import Caller
 from toolbay.domain.results import encoded_size
 from toolbay.domain.times import iso_or_none
 from toolbay.domain.tools import Tool
-from toolbay.services.connectors import configure, status
+from toolbay.services.connectors import configure, refresh_requests, status
 from toolbay.services.refresh import uploads
 from toolbay.web.api import Api
 from toolbay.web.management.connector_settings import ConnectorBody, settings_answer
@@ -113,7 +113,7 @@ def put_document(request: Request, connection_key: str, body: DocumentBody) -> S
 @api.route("POST", f"{CONNECTOR}/refresh", "mcpConnectors.refresh", status=202, needs=Caller.must_be_manager)
 def refresh(request: Request, connection_key: str) -> Queued:
     """Ask a connector's server for its tools again, for every account"""
-    configure.request_refresh(request.gateway, request.caller, connection_key)
+    refresh_requests.request_refresh(request.gateway, request.caller, connection_key)
     return {"queued": True}
 
 

@@ -11,7 +11,7 @@ from toolbay.domain import limits, setting_changes
 from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.domain.keys import Caller
 from toolbay.domain.setting_changes import Changes
-from toolbay.services.access import rules
+from toolbay.services.access import rule_report, rules
 from toolbay.services.connectors import preview
 from toolbay.services.identity import projects
 from toolbay.web.api import Api
@@ -37,7 +37,7 @@ def preview_changes(request: Request, body: PreviewBody) -> PreviewAnswer:
     """Say what would change, and what would be refused. Nothing is saved"""
     gateway, caller = request.gateway, request.caller
     project = projects.get_project(gateway, caller)
-    answer: PreviewAnswer = {"project": [], "connectors": {}, "rules": [], "problems": []}
+    answer: PreviewAnswer = {"project": [], "connectors": {}, "rules": [], "problems": [], "warnings": []}
 
     @contextmanager
     def noting_problem(*place: str) -> Iterator[None]:
@@ -58,10 +58,16 @@ def preview_changes(request: Request, body: PreviewBody) -> PreviewAnswer:
                 else preview.of_delete(gateway, caller, key)
             )
             answer["connectors"][key] = _connector(found)
+            answer["warnings"] += [f"{key}: {warning}" for warning in found.warnings]
     if body.rules is not None:
         with noting_problem("rules"):
             rules.check_rules(wanted := [each.rule() for each in body.rules])
             answer["rules"] = _changes(setting_changes.of_rules(project.rules, wanted, most=None))
+            report = rule_report.report_on(gateway, caller, wanted)
+            answer["warnings"] += [
+                *report.warnings,
+                *(f"Nobody is in the group {each!r}." for each in sorted(report.empty_groups)),
+            ]
     return answer
 
 

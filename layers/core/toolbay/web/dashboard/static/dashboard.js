@@ -2,6 +2,12 @@
 
 const announce = (words) => (document.getElementById("announcer").textContent = words);
 
+async function fetchPage(url, options) {
+  const response = await fetch(url, options);
+  if (response.status >= 500 || response.status === 429) throw new Error(response.statusText);
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
 function showLocalTimes(root) {
   for (const time of root.querySelectorAll("time")) {
     time.title = time.textContent;
@@ -9,30 +15,36 @@ function showLocalTimes(root) {
   }
 }
 
-// Asks for the page that the form or link would open, and takes its #results. A newer request cancels an older one.
+function replacePart(part, fresh) {
+  showLocalTimes(fresh);
+  part.replaceWith(fresh);
+}
+
+// Asks for the page that the form would open, and takes its #results. A newer request cancels an older one.
 let pending;
 async function showResults(url) {
   pending?.abort();
   const { signal } = (pending = new AbortController());
+  const results = () => document.getElementById("results");
   try {
-    const response = await fetch(url, { signal });
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("results");
+    const fresh = (await fetchPage(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(30_000)]) })).getElementById("results");
     if (!fresh) return location.assign(url); // signed out, or an error page
-    document.getElementById("results").replaceWith(fresh);
+    replacePart(results(), fresh);
     history.replaceState(null, "", url);
     announce(fresh.dataset.summary);
   } catch (error) {
-    if (!signal.aborted) announce("The gateway did not answer. Press Enter to try again.");
+    if (signal.aborted) return;
+    const textContent = "The gateway did not answer, so there are no results. Type on, or press Enter, to try again.";
+    results().replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent }));
   }
 }
 
-for (const form of document.querySelectorAll("form[data-live]")) {
-  let timer;
-  form.addEventListener("input", () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => showResults(`${form.action}?${new URLSearchParams(new FormData(form))}`), 120);
-  });
-}
+let typingTimer;
+document.addEventListener("input", ({ target: { form } }) => {
+  if (!form?.matches("[data-live]")) return;
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(() => showResults(`${form.action}?${new URLSearchParams(new FormData(form))}`), 120);
+});
 
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-copy]");
@@ -43,9 +55,14 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 // A new connector's key follows its name, until the person types a key of their own.
+const LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i" }; // that have no accent to drop
+function keyFor(name) {
+  const plain = name.normalize("NFKD").toLowerCase().replace(/\p{M}|['’]/gu, "").replace(/./gu, (letter) => LETTERS[letter] ?? letter);
+  return (plain.match(/[a-z0-9]+/g) ?? []).join("-").slice(0, 64);
+}
 for (const key of document.querySelectorAll("[data-follows]")) {
   const name = key.form.elements[key.dataset.follows];
-  const follow = () => (key.value = (name.value.toLowerCase().match(/[a-z0-9]+/g) ?? []).join("-").slice(0, 64));
+  const follow = () => (key.value = keyFor(name.value));
   if (!key.value) name.addEventListener("input", follow);
   key.addEventListener("input", () => name.removeEventListener("input", follow));
 }
@@ -59,22 +76,36 @@ document.addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
 
-// While something syncs or waits, the page reloads once that changes, unless the person has begun to use it.
-async function awaitSync(seconds) {
-  await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
-  if (isInUse || Date.now() > giveUpAt) return;
-  const text = await fetch(location.href).then((response) => response.text(), () => null);
-  const fresh = text && new DOMParser().parseFromString(text, "text/html");
-  if (!fresh || syncState(fresh) === syncState(document)) awaitSync(Math.min(seconds * 1.3, 5));
-  else if (!isInUse) location.reload();
-}
-const syncState = (root) => root.querySelector("[data-syncing]")?.dataset.syncing;
-const giveUpAt = Date.now() + 15 * 60_000;
-let isInUse = false;
+// A form that was refused is the answer to a POST. Reload and Back then lead to the form's own page, and send nothing.
+const wasPosted = "posted" in document.body.dataset;
+if (wasPosted && document.referrer.startsWith(`${location.origin}/`)) history.replaceState(null, "", document.referrer);
+
+// While something syncs or waits, the page reloads once that changes. If that would lose what the person has typed,
+// or an error that they are reading, only the parts that show the state are replaced.
+let isInUse = wasPosted;
 for (const kind of ["input", "toggle", "submit"]) {
   document.addEventListener(kind, ({ target }) => (isInUse ||= target.tagName !== "DETAILS"), true);
 }
-if (document.querySelector("[data-syncing]")) awaitSync(0.5);
+async function followChanges() {
+  const { dataset } = document.body;
+  const giveUpAt = Date.now() + 15 * 60_000;
+  for (let seconds = 0.5; "waitsFor" in dataset && Date.now() < giveUpAt; seconds = Math.min(seconds * 1.3, 3)) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+    const fresh = await fetchPage(location.href).catch(() => null);
+    const isBusy = document.querySelector(":popover-open, [aria-busy]");
+    if (!fresh || isBusy || fresh.body.dataset.waitsFor === dataset.waitsFor) continue;
+    if (!isInUse) return location.reload();
+    for (const part of document.querySelectorAll("[data-part]")) {
+      const freshPart = fresh.getElementById(part.id);
+      if (freshPart && !part.querySelector("input:focus")) replacePart(part, freshPart);
+    }
+    if ("waitsFor" in fresh.body.dataset) dataset.waitsFor = fresh.body.dataset.waitsFor;
+    else delete dataset.waitsFor;
+  }
+}
+followChanges();
+
+document.querySelector("[aria-invalid]")?.focus();
 
 // Browsers offer the clipboard only over HTTPS and on localhost.
 document.documentElement.classList.toggle("can-copy", Boolean(navigator.clipboard));
