@@ -14,6 +14,7 @@ from tests.services.waiting.test_questions import two_rounds
 from toolbay.client import Client
 from toolbay.domain import errors, limits
 from toolbay.domain.connectors import SETTINGS
+from toolbay.domain.names import mcp_name
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +60,14 @@ def test_the_url_key_and_project_come_from_the_environment(url, admin, monkeypat
         assert client.project()["projectId"] == admin.project_id
     with Client(api_key=admin.bay.new_project().key) as other, pytest.raises(errors.Forbidden):
         other.project()
+
+
+def test_a_tool_is_found_by_its_mcp_name_although_that_has_only_the_start_of_a_long_key(url, admin):
+    keys = [f"{'long' * 12}-{each}" for each in "ab"]
+    for key in keys:
+        admin.add_catalog(key, [tool("find")])
+    with Client(url, admin.key) as client:
+        assert [client.tool(mcp_name(key, "find"))["connectionKey"] for key in keys] == keys
 
 
 def test_any_text_arrives_as_it_was_given(url, admin):

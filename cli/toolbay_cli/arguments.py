@@ -1,43 +1,34 @@
 """A JSON object from the command line: NAME=VALUE pairs, the object itself, or `-` for the input."""
 
-import json
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable
 
 from toolbay.domain.errors import BadRequest
+from toolbay.domain.json_objects import json_object
+from toolbay.domain.schemas.json_types import allowed_types, choices, read_json
+from toolbay.domain.schemas.keywords import list_at, properties_of
+from toolbay.domain.schemas.samples import SchemaReader
+from toolbay.domain.tools import JsonObject
 
 
-def read_arguments(words: list[str], find_parameters: Callable[[], Mapping[str, Any]]) -> dict[str, Any]:
-    """`find_parameters` gives the schema of each name, and is asked only for pairs."""
+def read_arguments(words: list[str], find_schema: Callable[[], JsonObject]) -> JsonObject:
+    """`find_schema` is asked only for pairs. By it, `zip=01234` and `title=2024` stay text where text is taken."""
     if words == ["-"] or (len(words) == 1 and words[0].lstrip().startswith("{")):
-        try:
-            arguments = json.loads(sys.stdin.buffer.read() if words == ["-"] else words[0])
-        except (ValueError, RecursionError) as error:
-            raise BadRequest(f"The arguments are not valid JSON: {error}.") from None
-        if not isinstance(arguments, dict):
-            raise BadRequest("The arguments must be a JSON object.")
-        return arguments
+        # An empty input is a mistake: the command before the pipe may have failed.
+        return json_object(
+            (sys.stdin.buffer.read() or " ") if words == ["-"] else words[0], "The text of the arguments"
+        )
     if not all("=" in word for word in words):
         raise BadRequest("Give the arguments as NAME=VALUE pairs, or as one JSON object.")
-    parameters = find_parameters() if words else {}
-    pairs = (word.split("=", 1) for word in words)
-    return {parameter: _value(text, parameters.get(parameter)) for parameter, text in pairs}
+    schema = find_schema() if words else {}
+    reader = SchemaReader(schema)
+    parameters, pairs = properties_of(reader.plain(schema)), (word.split("=", 1) for word in words)
+    return {name: text if _takes_text(reader, parameters.get(name)) else read_json(text) for name, text in pairs}
 
 
-def _value(text: str, schema: object) -> object:
-    """`zip=01234` and `title=2024` stay text where the tool takes text."""
-    if not _takes_text(schema):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    return text
-
-
-def _takes_text(schema: object) -> bool:
-    match schema:
-        case {"type": "string"}:
-            return True
-        case {"type": list(choices)} | {"anyOf": list(choices)} | {"oneOf": list(choices)}:
-            return any(choice == "string" or _takes_text(choice) for choice in choices)
-    return False
+def _takes_text(reader: SchemaReader, part: object, depth: int = 0) -> bool:
+    """Only if the schema says so. Where anything is allowed, `5` is a number."""
+    schema = reader.plain(part, depth)
+    if "type" in schema or choices(schema):
+        return "string" in allowed_types(schema)
+    return any(_takes_text(reader, each, depth + 1) for each in list_at(schema, "anyOf") + list_at(schema, "oneOf"))

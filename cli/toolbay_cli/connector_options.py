@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from toolbay.domain.connectors import Auth, Convention, Grant, Transport
+from toolbay.domain.connectors import Auth, Convention, Grant, Transport, region_of
 from toolbay.domain.errors import BadRequest
 from toolbay_cli import options
 
@@ -111,8 +111,7 @@ def role(
     arn: str | None, region: str | None, service: str | None, function_arn: str | None, stored: Mapping[str, Any] | None
 ) -> dict[str, Any]:
     """What is not given stays as it is stored."""
-    if function_arn and function_arn.count(":") > 3:
-        region = region or function_arn.split(":")[3]
+    region = region or region_of(function_arn or "")
     if not (aws := given(roleArn=arn, region=region, service=service)):
         return {}
     aws = {**(stored or {}), **aws}

@@ -1,9 +1,12 @@
 """The tools that a caller can see, as a catalog file that `toolbay import` reads."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 from toolbay.client import Client
-from toolbay.domain.errors import NotFound
+from toolbay.domain.errors import BadRequest, NotFound
+from toolbay_cli.files.documents import read_text
 
 _EXPORTED_SETTINGS = ("providerId", "displayName", "description", "category", "readOnlyTools")
 
@@ -27,3 +30,12 @@ def _examples(client: Client, key: str) -> dict[str, list[str]]:
     except NotFound:  # a gateway of the first release has no such route
         return {}
     return dict(sorted((found["generated"] | found["examples"]).items()))
+
+
+def may_replace(file: Path) -> bool:
+    """Not if it seems to be a project's configuration, or an MCP client's."""
+    try:
+        found = json.loads(read_text(file)) if file.is_file() else None
+    except (BadRequest, ValueError):
+        return file.suffix not in (".yaml", ".yml")
+    return not (found and isinstance(found, dict)) or isinstance(found.get("servers"), list)

@@ -25,8 +25,8 @@ def until_ended(target: Target, answer: Answer, *, waits_for_people: bool) -> An
     return answer
 
 
-def show(client: Client, answer: Answer, *, as_json: bool) -> None:
-    """And exit, with 1 unless the call has succeeded."""
+def show_and_exit(client: Client, answer: Answer, *, as_json: bool) -> None:
+    """The exit code is 0 if the call succeeded, and else 1."""
     if as_json:
         terminal.show_json(answer)
     elif answer.get("code") == "PENDING":

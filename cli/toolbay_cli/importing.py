@@ -13,6 +13,7 @@ from toolbay.providers.catalog import provider_at
 from toolbay_cli import waiting
 from toolbay_cli.files.entries import Api, Entry, LeftOut, Listed, Remote, Server, Stdio
 from toolbay_cli.files.own_settings import DESTINATION
+from toolbay_cli.listing import added_keys
 from toolbay_cli.reimporting import merged_settings, would_lose_client
 from toolbay_cli.target import Target
 
@@ -43,7 +44,7 @@ class Importer:
     def run(self, entries: Sequence[Entry]) -> list[Outcome]:
         client = self.target.client
         client.project()  # a key that may not import is told once, not for each server
-        existing = {each["id"] for each in client.connectors() if each["status"] != "available"}
+        existing = added_keys(client)
         outcomes = []
         for number, entry in enumerate(entries, start=1):
             self.on_progress(f"Saving {number:,} of {len(entries):,}: {entry.key}")
@@ -205,10 +206,16 @@ class Importer:
 
     def _store_account(self, key: str, headers: Mapping[str, str]) -> list[str]:
         client = self.target.client
-        accounts = next(each["accounts"] for each in client.connectors() if each["id"] == key)
-        if imported := next((each for each in accounts if each["label"] == ACCOUNT_LABEL), None):
-            client.update_account(key, imported["id"], headers=headers)
-        elif accounts:
+        usable = next({one["id"] for one in each["accounts"]} for each in client.connectors() if each["id"] == key)
+        imported = [each for each in client.accounts(key) if each["id"] in usable and each["label"] == ACCOUNT_LABEL]
+        if same := next((each for each in imported if each["shared"] == self.shared), None):
+            client.update_account(key, same["id"], headers=headers)
+        elif imported:
+            whose, mend = ("yours alone", "without") if self.shared else ("the project's", "with")
+            return [
+                f"Its account {ACCOUNT_LABEL} is {whose}, so it keeps its headers. Import {mend} --shared to set them."
+            ]
+        elif usable:
             return [f"None of its accounts is called {ACCOUNT_LABEL}, so they keep their own headers."]
         else:
             client.add_account(key, ACCOUNT_LABEL, headers, shared=self.shared)
@@ -252,7 +259,7 @@ def _list_here(key: str, stdio: Stdio) -> tuple[list[object], list[str]]:
 
     connector = Connector(key, generation=key, display_name=key, provider_id=key, command=stdio.command)
     server = targets.Target(key, connector, stdio.environment)
-    with closing(Upstreams(Guard("public"), stdio=True)) as upstreams:
+    with closing(Upstreams(Guard("public"), long_running=True)) as upstreams:
         try:
             listing = upstreams.list_tools(server)
         except UpstreamError as error:

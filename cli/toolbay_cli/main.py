@@ -20,12 +20,12 @@ from toolbay_cli.commands import (
     data_folder,
     evaluation,
     examples,
+    importing,
     keys,
     project,
     rules,
     serving,
     tools,
-    transfer,
     users,
 )
 
@@ -43,7 +43,7 @@ _EXIT_CODES: dict[type[errors.ToolbayError], int] = {
 app = typer.Typer(name="toolbay", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _part in (
     serving.app,
-    transfer.app,
+    importing.app,
     configuration.app,
     tools.app,
     connectors.top,

@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from toolbay.domain.errors import BadRequest
+from toolbay.domain.times import DAY
 from toolbay_cli.terminal import cell
 
 Data = Annotated[
@@ -82,4 +83,4 @@ def duration(given: str, flag: str) -> int:
     """In seconds."""
     if not (found := re.fullmatch(r"([0-9]{1,12}) ?([smhd]?)", given.strip())):
         raise BadRequest(f"{flag} takes a whole number with s, m, h or d after it, such as 30d.")
-    return int(found[1]) * {"": 1, "s": 1, "m": 60, "h": 3600, "d": 24 * 3600}[found[2]]
+    return int(found[1]) * {"": 1, "s": 1, "m": 60, "h": 3600, "d": DAY}[found[2]]

@@ -15,6 +15,7 @@ from mcp_types.methods import INPUT_REQUIRED_METHODS
 from mcp_types.version import LATEST_MODERN_VERSION
 
 from toolbay.domain.cancellation import Cancellation
+from toolbay.domain.schemas.keywords import object_at
 from toolbay.domain.tools import JsonObject
 
 Reply = types.JSONRPCResponse | types.JSONRPCError
@@ -39,7 +40,8 @@ class OlderClientQuestions:
                 }
         if self._envelope is None or request.method not in INPUT_REQUIRED_METHODS:
             return await ask(request)
-        params, resumed = (request.params or {}) | {"_meta": self._envelope}, JsonObject()
+        params, resumed = request.params or {}, JsonObject()
+        params = params | {"_meta": object_at(params, "_meta") | self._envelope}
         while True:
             reply = await ask(request.model_copy(update={"params": params | resumed}))
             if isinstance(reply, types.JSONRPCError):

@@ -8,7 +8,7 @@ from toolbay.domain.errors import NotFound
 from toolbay.providers.icons import icon
 from toolbay.web.api import Api
 from toolbay.web.listing import answer_listing
-from toolbay.web.requests import Request, Visit
+from toolbay.web.requests import HttpRequest, Request
 
 handler = Api()
 
@@ -24,7 +24,7 @@ def list_connectors(request: Request) -> ListingAnswer:
 
 
 @handler.route("GET", "/icons/{file}", "icons.get", needs_key=False, media_type="image/svg+xml")
-def get_icon(visit: Visit, file: str) -> Response[str]:
+def get_icon(visit: HttpRequest, file: str) -> Response[str]:
     """Get a provider's logo, or a monogram"""
     if not file.endswith(".svg"):
         raise NotFound("An icon's name ends with .svg.")
@@ -33,7 +33,7 @@ def get_icon(visit: Visit, file: str) -> Response[str]:
 
 
 @handler.route("GET", "/healthz", "health.get", needs_key=False)
-def get_health(visit: Visit) -> Health:
+def get_health(visit: HttpRequest) -> Health:
     """Check that the gateway answers"""
     visit.gateway.check_workers()
     return {"status": "ok"}

@@ -18,7 +18,7 @@ from toolbay.web.management import (
     resources,
     users,
 )
-from toolbay.web.requests import Visit
+from toolbay.web.requests import HttpRequest
 
 handler = Api(
     connectors.api,
@@ -36,6 +36,6 @@ handler = Api(
 
 
 @handler.route("GET", "/openapi.json", "openapi.get", needs_key=False)
-def get_openapi(visit: Visit) -> Response[str]:
+def get_openapi(visit: HttpRequest) -> Response[str]:
     """Get this document"""
     return Response(200, "application/json", files("toolbay.web").joinpath("openapi.json").read_text(encoding="utf-8"))

@@ -136,3 +136,17 @@ def test_a_fault_of_the_relays_own_is_still_an_answer():
     broken = "from toolbay.client import Client; Client.send = None; from toolbay_cli.main import main; main()"
     (answer,) = exchange([request], program=[sys.executable, "-c", broken], TOOLBAY_URL="http://127.0.0.1:1")
     assert (answer["id"], answer["error"]["code"]) == (1, -32603)
+
+
+def test_an_older_client_that_can_be_asked_keeps_its_trace(toolbay, crm, tmp_path):
+    toolbay("connectors", "add", "crm", crm.url)
+    meta = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}
+
+    async def elicit(*_):
+        raise AssertionError("nothing asks")
+
+    async def work(client):
+        await client.call_tool("crm_find_contact", {}, meta=meta)
+
+    talk(work, "--data", tmp_path / "own", mode="legacy", elicit=elicit)
+    assert toolbay("activity", "--json").json["activity"][0]["traceId"] == "a" * 32

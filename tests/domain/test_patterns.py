@@ -28,7 +28,7 @@ def test_a_head_and_a_tail_may_not_overlap():
 def test_a_pattern_names_a_connector_by_its_key_or_by_taking_all_its_tools():
     naming = ["crm/find", "crm/get_*", "*", "c*", "*m/*", "*/*"]
     others = ["crm", "crm2/*", "*/find", "*find*", "CRM/*", "c*x"]
-    assert [each for each in naming + others if Patterns([each]).name_connector("crm")] == naming
+    assert [each for each in naming + others if Patterns([each]).covers_connector("crm")] == naming
 
 
 def test_many_stars_do_not_make_a_match_take_for_ever():

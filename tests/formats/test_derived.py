@@ -8,7 +8,7 @@ import pytest
 from tests.parts.small_catalog import TopicEncoder, document
 from toolbay.domain.connectors import Connector
 from toolbay.domain.snapshots import take_snapshot
-from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, Source, ToolTable
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ConnectorTools, ToolTable
 from toolbay.search.build import build_index
 from toolbay.search.english import STOP_WORDS, SYNONYMS
 from toolbay.search.index import INDEX_FORMAT, POSTING
@@ -58,7 +58,7 @@ def test_the_vectors_are_what_their_format_says(documents, known):
 def test_the_table_of_tools_is_what_its_format_says():
     tools = [{"name": "b", "description": "B.", "annotations": {"readOnlyHint": True}}, {"name": "a", "title": "A"}]
     snapshots = [take_snapshot(tools)[0], take_snapshot(tools[:1])[0]]
-    source = Source(Connector(key="crm", generation="g", display_name="CRM", provider_id="crm"))
+    source = ConnectorTools(Connector(key="crm", generation="g", display_name="CRM", provider_id="crm"))
     for snapshot in snapshots:
         source.add(snapshot)
     table = ToolTable.of([source])

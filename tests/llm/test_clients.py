@@ -11,7 +11,7 @@ from botocore.validate import validate_parameters
 from tests.parts.language_model import LanguageModel, Raw, converse_answer
 from toolbay.domain.errors import ToolbayError
 from toolbay.llm import openai_compatible
-from toolbay.llm.chat import ModelError, Throttled, Turn, Unusable
+from toolbay.llm.chat import ChatError, Throttled, Turn, Unusable
 from toolbay.settings import Settings
 from toolbay.wiring import chat_model
 
@@ -51,11 +51,11 @@ def test_each_error_that_bedrock_declares_is_told_apart_and_tried_once(model, be
     for shape in converse.error_shapes:
         body = json.dumps({"message": "a private description"}).encode()
         model.script.append(Raw(shape.metadata["error"]["httpStatusCode"], body, (("X-Amzn-ErrorType", shape.name),)))
-        with pytest.raises(ModelError) as raised:
+        with pytest.raises(ChatError) as raised:
             bedrock.answer("Be brief", TURNS)
         assert "private" not in str(raised.value)
         kinds[shape.name] = raised.type
-    special = {name: kind for name, kind in kinds.items() if kind is not ModelError}
+    special = {name: kind for name, kind in kinds.items() if kind is not ChatError}
     assert special == {"ThrottlingException": Throttled, "ValidationException": Unusable}
     assert len(model.received) == len(kinds)
 
@@ -71,10 +71,10 @@ def test_the_url_keeps_its_query_and_no_key_is_sent_unless_one_is_set(model, giv
 def test_a_silent_server_is_given_up_on_and_a_redirect_gets_no_key(model, monkeypatch):
     settings, released = Settings(llm_model="tiny", llm_url=model.origin, llm_api_key="key"), threading.Event()
     model.script += [Raw(307, headers=(("Location", "/elsewhere"),)), released.wait]
-    with closing(chat_model(settings)) as chat, pytest.raises(ModelError, match="HTTP 307"):
+    with closing(chat_model(settings)) as chat, pytest.raises(ChatError, match="HTTP 307"):
         chat.answer("Be brief", TURNS)
     monkeypatch.setattr(openai_compatible, "ANSWER_SECONDS", 0.05)
-    with closing(chat_model(settings)) as chat, pytest.raises(ModelError, match="Timeout"):
+    with closing(chat_model(settings)) as chat, pytest.raises(ChatError, match="Timeout"):
         chat.answer("Be brief", TURNS)
     released.set()
 

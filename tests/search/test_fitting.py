@@ -60,3 +60,7 @@ def test_a_loose_match_fits_nothing(query):
 
 def test_no_rival_is_offered_for_a_connected_service_that_the_query_names():
     assert suggested("create github issue") == []
+
+
+def test_a_synonym_that_is_listed_in_the_plural_counts():
+    assert fitting("slides deck", [Service.of(["show"], "design", "Make a presentation.")], []) == [0]

@@ -9,8 +9,8 @@ def new_upstreams():
     """Each stands for another gateway process."""
     made = []
 
-    def make(guard=None, *, stdio=True):
-        made.append(Upstreams(guard or Guard("loopback"), stdio=stdio))
+    def make(guard=None, *, long_running=True):
+        made.append(Upstreams(guard or Guard("loopback"), long_running=long_running))
         return made[-1]
 
     yield make

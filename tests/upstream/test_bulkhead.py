@@ -57,7 +57,7 @@ def test_a_name_that_hangs_in_dns_holds_up_no_other():
         )
 
     asked, released, count = [], threading.Event(), 45  # anyio allows 40 threads
-    upstreams = Upstreams(Guard("loopback", resolve), stdio=False)
+    upstreams = Upstreams(Guard("loopback", resolve), long_running=False)
     with Upstream() as server, ThreadPoolExecutor(count) as threads, closing(upstreams):
         try:
             for number in range(count):
@@ -72,7 +72,7 @@ def test_a_connection_that_gets_no_descriptor_is_not_blamed_on_the_server():
     def resolve(_host):
         raise OSError(errno.EMFILE, "Too many open files")
 
-    with Upstream() as server, closing(Upstreams(Guard("loopback", resolve), stdio=False)) as upstreams:
+    with Upstream() as server, closing(Upstreams(Guard("loopback", resolve), long_running=False)) as upstreams:
         with pytest.raises(Unavailable):
             call(upstreams, known(server))
         with pytest.raises(Unavailable):

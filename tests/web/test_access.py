@@ -12,7 +12,7 @@ from tests.parts.upstream import Upstream, text, tool
 from tests.services.oauth_server.parties import Client
 from tests.web.dashboard.visitor import Visitor
 from toolbay.domain import limits
-from toolbay.web.dashboard.templating import address
+from toolbay.web.dashboard.paths import address
 from toolbay.web.mcp import agent_tools, gateway_tools
 from toolbay_functions.dashboard.app import handler as dashboard
 from tools.openapi import routes

@@ -53,7 +53,7 @@ def show(call_id: _Id, wait: Wait = False, data: Data = None, user: AsUser = Non
         answer: following.Answer = target.client.stored_call(call_id)
         if wait:
             answer = following.until_ended(target, answer, waits_for_people=True)
-        following.show(target.client, answer, as_json=as_json)
+        following.show_and_exit(target.client, answer, as_json=as_json)
 
 
 @app.command()
@@ -102,7 +102,7 @@ def answer(
         call = cast("dict[str, Any]", target.client.stored_call(call_id))
         if not (question := call.get("question")):
             raise Conflict(f"This call has no open question for you: it is {call['status']}.")
-        given = None if decline else read_arguments(content or [], lambda: question["requestedSchema"]["properties"])
+        given = None if decline else read_arguments(content or [], lambda: question["requestedSchema"])
         target.client.answer_call(call_id, "decline" if decline else "accept", given, question_id=question["id"])
         terminal.note(f"Answered. For how it ends: toolbay calls show {call_id} --wait")
 

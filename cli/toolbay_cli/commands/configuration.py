@@ -121,8 +121,10 @@ def export(
 
 
 def _export_catalog(client: Client, file: Path | None) -> None:
-    from toolbay_cli.exported_catalog import catalog_of
+    from toolbay_cli.exported_catalog import catalog_of, may_replace
 
+    if file and not may_replace(file):
+        raise Conflict(f"{file} exists and is no catalog, so it was not replaced. Name another, or give --config.")
     catalog = catalog_of(client)
     if file is None:
         terminal.show_json(catalog)

@@ -10,6 +10,7 @@ from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.providers.catalog import providers
 from toolbay_cli import connector_options as opt
 from toolbay_cli import options, terminal, waiting
+from toolbay_cli.listing import added_keys
 from toolbay_cli.options import (
     AsUser,
     CallsPerMinute,
@@ -127,7 +128,7 @@ def add(
             )
         settings = {"url": provider.url, "auth": provider.auth, "transport": provider.transport} | settings
     with open_target(data) as target, target.working():
-        if any(each["id"] == key and each["status"] != "available" for each in target.client.connectors()):
+        if key in added_keys(target.client):
             raise Conflict(f"There is a connector {key!r} already. Change it with `toolbay connectors set`.")
         target.client.put_connector(
             key, **settings, **opt.given(readOnly=read_only, reviewChanges=review, checkArguments=check_arguments)
@@ -213,11 +214,12 @@ def set_(
         oauth=oauth or None, questions=questions, resources=resources, prompts=prompts, forwardIdentity=forward_identity
     )
     settings |= opt.api_or_function(document_url, function_arn, convention)
-    if role_arn or region or service or function_arn:
+    if oauth or role_arn or region or service or function_arn:
         with open_target(data) as target:
-            settings = (
-                opt.role(role_arn, region, service, function_arn, target.client.connector(key).get("aws")) | settings
-            )
+            stored = target.client.connector(key)
+        settings = opt.role(role_arn, region, service, function_arn, stored.get("aws")) | settings
+        if oauth and (client := stored["oauth"]) and "grant" in client:
+            oauth.setdefault("grant", client["grant"])  # with no option named, the API replaces the whole client
     needs_sync = bool(settings)
     settings |= opt.given(displayName=name, description=description, providerId=provider, category=category)
     settings |= opt.given(readOnly=read_only, reviewChanges=review, checkArguments=check_arguments)
@@ -263,7 +265,7 @@ def refresh(
     """
     with open_target(data) as target, target.working():
         client = target.client
-        named = sorted(set(keys or [each["id"] for each in client.connectors() if each["status"] != "available"]))
+        named = sorted(set(keys or added_keys(client)))
         asked = [key for key in named if client.connector(key)["kind"] != "search_only"]
         accounts = waiting.until_refreshed(client, asked)
         connectors = [client.connector(key) for key in asked]

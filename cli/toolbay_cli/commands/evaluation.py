@@ -70,9 +70,9 @@ def evaluate(
 def _read_catalog(path: Path) -> list["Entry"]:
     from toolbay_cli.files.entries import Listed, Server
     from toolbay_cli.files.servers import read_servers
-    from toolbay_cli.files.variables import Surroundings
+    from toolbay_cli.files.variables import InputSources
 
-    entries = read_servers(path, Surroundings({}, lambda _: None))
+    entries = read_servers(path, InputSources({}, lambda _: None))
     if any(isinstance(entry.server, Server) and not isinstance(entry.server.source, Listed) for entry in entries):
         raise BadRequest(
             f"{path} names servers, not their tools. Import it, and evaluate what `toolbay export` writes."

@@ -9,6 +9,7 @@ import typer
 
 from toolbay.answers import RuleAnswer, RulesAnswer
 from toolbay.domain.errors import BadRequest, Conflict, NotFound
+from toolbay.domain.json_objects import json_object
 from toolbay.domain.rules import Effect
 from toolbay.domain.unique_keys import refusing_repeats
 from toolbay_cli import options, terminal
@@ -150,13 +151,7 @@ def _take(rules: list[RuleAnswer], number: int) -> RuleAnswer:
 
 
 def _schema(text: str) -> Any:
-    try:
-        schema = json.loads(text, object_pairs_hook=refusing_repeats("--arguments"))
-    except (ValueError, RecursionError) as error:
-        raise BadRequest(f"--arguments is not JSON: {error}.") from None
-    if not isinstance(schema, dict):
-        raise BadRequest("--arguments takes a JSON Schema, which is an object.")
-    return schema
+    return json_object(text or " ", "--arguments", object_pairs_hook=refusing_repeats("--arguments"))
 
 
 def _show(saved: RulesAnswer, *, as_json: bool) -> None:

@@ -119,14 +119,14 @@ def call(
     """
     with open_target(data, user) as target:
         client = target.client
-        given = read_arguments(arguments or [], lambda: _parameters(client, name))
+        given = read_arguments(arguments or [], lambda: _input_schema(client, name))
         answer = following.until_ended(target, client.call(name, given, account=account), waits_for_people=wait)
-        following.show(client, answer, as_json=as_json)
+        following.show_and_exit(client, answer, as_json=as_json)
 
 
-def _parameters(client: Client, name: str) -> dict[str, Any]:
+def _input_schema(client: Client, name: str) -> dict[str, Any]:
     with suppress(NotFound):  # the call itself says more: the nearest names, or where to connect
-        return Tool(dict(client.tool(name))).parameters
+        return Tool(dict(client.tool(name))).input_schema
     return {}
 
 

@@ -45,7 +45,7 @@ def apply_plan(client: Client, plan: Plan, *, drop_accounts: bool) -> list[str]:
 
 
 def _close_meanwhile(client: Client, key: str, plan: ConnectorPlan) -> None:
-    """To all but admins. If only its groups change, those that it has both before and after keep it."""
+    """Restrict the connector to admins meanwhile. If only its groups change, keep those that are in both lists."""
     assert plan.wanted
     if not (changed := plan.changed_settings - _HARMLESS):
         return

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from toolbay.client import Client, ConnectorAnswer
-from toolbay.domain.connectors import Connector
+from toolbay.domain.connectors import Connector, default_oauth_client
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.projects import DEFAULT_RESULT_CHARACTERS
 from toolbay.domain.yaml_documents import as_yaml, parse_yaml
@@ -18,6 +18,7 @@ from toolbay.web.management.connector_settings import settings_answer
 from toolbay_cli.configuration.shape import ConfigFile
 from toolbay_cli.configuration.source import escaped
 from toolbay_cli.files.documents import read_text
+from toolbay_cli.listing import added_keys
 
 _HEADING = "# A Toolbay project, for `toolbay apply`. A setting that is left out has its default.\n"
 _PROJECT_DEFAULTS: dict[str, object] = {
@@ -45,7 +46,7 @@ class Export:
     def text(self) -> str:
         client = self.client
         project: Mapping[str, Any] = client.project()
-        keys = sorted(each["id"] for each in client.connectors() if each["status"] != "available")
+        keys = sorted(added_keys(client))
         users = sorted((each["user"], each["groups"]) for each in client.users() if each["groups"])
         named = {name: project[name] for name in ("name", "public", "catalog")}
         sections = {
@@ -63,7 +64,11 @@ class Export:
         entry = self._settings(key, _without(_defaults(connector), connector))
         if (oauth := connector["oauth"]) is not None:
             defaults = {"scopes": [], "authorizationParams": {}, "assumePkce": False, "grant": "authorization_code"}
-            defaults = dict.fromkeys(("clientId", *_URLS)) | defaults | {"sendResource": kind != "openapi"}
+            defaults = (
+                dict.fromkeys(("clientId", *_URLS))
+                | defaults
+                | {"sendResource": default_oauth_client(kind).send_resource}
+            )
             entry["oauth"] = self._settings(key, _without(defaults, oauth))
             if oauth["hasClientSecret"]:
                 entry["oauth"]["clientSecret"] = self._reference(key, "client secret", "its OAuth client's secret")

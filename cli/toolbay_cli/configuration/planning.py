@@ -9,8 +9,10 @@ from typing import Any
 from toolbay.client import Client, ConnectorPreview, ConnectorSettings, PreviewAnswer, Problem, SettingChangeAnswer
 from toolbay.domain import limits
 from toolbay.domain.errors import Conflict, NotFound
+from toolbay.domain.excerpts import field_path
 from toolbay_cli.configuration.reading import Upload, Wanted, WantedConnector
-from toolbay_cli.configuration.source import Source, spelled
+from toolbay_cli.configuration.source import Source
+from toolbay_cli.listing import added_keys
 
 _PREVIEWED_AT_ONCE = 100
 
@@ -65,7 +67,7 @@ class Plan:
 
 def make_plan(client: Client, source: Source, wanted: Wanted, *, prune: bool) -> Plan:
     rules_version = client.rules()["version"]  # first, so that a change made during the preview is noticed
-    existing = {each["id"] for each in client.connectors() if each["status"] != "available"}
+    existing = added_keys(client)
     entries: dict[str, WantedConnector | None] = dict(wanted.connectors or {})
     if prune and wanted.connectors is not None:
         entries |= dict.fromkeys(sorted(existing - entries.keys()))
@@ -120,7 +122,7 @@ def _note_problem(source: Source, problem: Problem) -> None:
     steps = [int(step) if step.isdecimal() else step for step in re.findall(r"\w+", first_word)]
     is_whole_path = steps[:1] == place
     source.note_mistake(
-        steps if is_whole_path else [*place, *steps], message if is_whole_path else f"{spelled(place)}: {message}"
+        steps if is_whole_path else [*place, *steps], message if is_whole_path else f"{field_path(place)}: {message}"
     )
 
 

@@ -10,11 +10,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from toolbay.answers import ConnectorSettings, CredentialHintAnswer, RuleAnswer
+from toolbay.domain.connectors import default_oauth_client
 from toolbay.domain.errors import BadRequest, Conflict, PayloadTooLarge
+from toolbay.domain.excerpts import field_path
 from toolbay.domain.openapi.exported import check_templates
 from toolbay.domain.snapshots import Snapshot, take_snapshot
 from toolbay_cli.configuration.shape import NOT_SETTINGS, ConfigFile, ConnectorEntry
-from toolbay_cli.configuration.source import Source, spelled
+from toolbay_cli.configuration.source import Source
 from toolbay_cli.files.api_documents import read_api_document
 from toolbay_cli.files.documents import read_document
 
@@ -22,7 +24,7 @@ _ELSEWHERE = {
     "headers": "A credential belongs to an account: use `toolbay accounts add`.",
     **dict.fromkeys(("command", "args", "env"), "A local command is added by `toolbay import`."),
 }
-_PROJECT_DEFAULTS = {"public": False, "catalog": True, "returnOrigins": []}  # the route takes null for the others
+_IN_PLACE_OF_NULL = {"public": False, "catalog": True, "returnOrigins": []}  # the route takes null for the others
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,7 @@ def read_wanted(source: Source) -> Wanted:
         raise
     project = file.project.model_dump(by_alias=True) if file.project else None
     wanted = Wanted(
-        project and project | {name: default for name, default in _PROJECT_DEFAULTS.items() if project[name] is None},
+        project and project | {name: default for name, default in _IN_PLACE_OF_NULL.items() if project[name] is None},
         None
         if file.connectors is None
         else {key: _connector(source, key, each) for key, each in file.connectors.items()},
@@ -80,7 +82,7 @@ def _connector(source: Source, key: str, entry: ConnectorEntry) -> WantedConnect
         if oauth["clientSecret"] is None:
             del oauth["clientSecret"]  # so the stored one stays
         if oauth["sendResource"] is None:
-            oauth["sendResource"] = entry.kind != "openapi"
+            oauth["sendResource"] = default_oauth_client(entry.kind).send_resource
     upload, field = None, "tools" if entry.document is None else "document"
     try:
         upload = _upload(source.path.parent, entry, settings)
@@ -120,12 +122,12 @@ def _cause(place: Sequence[str | int], fault: ErrorDetails) -> str:
         known = _fields_at(place[:-1])
         close = get_close_matches(str(place[-1]), known, n=1, cutoff=0.75)
         mend = f"Did you mean {close[0]}?" if close else f"The fields: {', '.join(known)}."
-        return f"{spelled(place)} is not a field here. {_ELSEWHERE.get(str(place[-1]), mend)}"
+        return f"{field_path(place)} is not a field here. {_ELSEWHERE.get(str(place[-1]), mend)}"
     if fault["type"] in ("model_type", "dict_type"):
-        return f"{spelled(place)} should hold `name: value` lines, indented under it."
+        return f"{field_path(place)} should hold `name: value` lines, indented under it."
     if fault["type"] == "list_type":
-        return f"{spelled(place)} should be a list, such as [a, b]."
-    return f"{spelled(place)}: {fault['msg']}."
+        return f"{field_path(place)} should be a list, such as [a, b]."
+    return f"{field_path(place)}: {fault['msg']}."
 
 
 def _fields_at(place: Sequence[str | int]) -> list[str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from toolbay.client import SettingChangeAnswer
-from toolbay.domain.setting_changes import LEFT_OUT
+from toolbay.domain.excerpts import CUT
 from toolbay_cli import terminal
 from toolbay_cli.configuration.planning import ConnectorPlan, Plan
 from toolbay_cli.configuration.source import Source
@@ -38,9 +38,9 @@ def _connector_lines(key: str, plan: ConnectorPlan, source: Source) -> Iterator[
     for change in plan.changes:
         shown: SettingChangeAnswer = change.copy()
         written = source.written_at(("connectors", key, *change["setting"].split(".")))
-        if written and str(change.get("after")).endswith(f"/{LEFT_OUT}"):
+        if written and str(change.get("after")).endswith(f"/{CUT}"):
             # The gateway tells no more of a URL than its origin. The path is in the file, but a query may be a secret.
-            shown["after"] = written.partition("?")[0] + (f"?{LEFT_OUT}" if "?" in written else "")
+            shown["after"] = written.partition("?")[0] + (f"?{CUT}" if "?" in written else "")
         is_same_origin = (
             change["setting"].lower().endswith("url") and "before" in change and change["before"] == change.get("after")
         )
@@ -57,7 +57,7 @@ def _connector_lines(key: str, plan: ConnectorPlan, source: Source) -> Iterator[
 
 
 def _some(names: Sequence[str]) -> str:
-    return terminal.cell([*names[:_MOST_NAMES], *([LEFT_OUT] if len(names) > _MOST_NAMES else [])])
+    return terminal.cell([*names[:_MOST_NAMES], *([CUT] if len(names) > _MOST_NAMES else [])])
 
 
 def _json(value: object) -> str:

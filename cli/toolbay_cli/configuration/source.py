@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from toolbay.domain.errors import BadRequest
+from toolbay.domain.excerpts import field_path
 from toolbay.domain.yaml_documents import parse_yaml_with_nodes
 from toolbay_cli.files.documents import read_text
 
@@ -16,6 +17,7 @@ Place = tuple[str | int, ...]
 
 _REFERENCE = re.compile(r"(?P<escape>\$\$\{)|\$\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
 _WITHOUT_BRACES = re.compile(r"\$[A-Z][A-Z0-9]*(_[A-Z0-9]+)*")  # as in a shell; it would be saved as the secret itself
+_ESCAPED_NAME = re.compile(rf"\$+{_WITHOUT_BRACES.pattern}")
 _SHORTEST_SECRET = 6  # to hide a shorter value would garble ordinary words
 _MOST_MISTAKES = 20
 
@@ -48,9 +50,6 @@ class Source:
         more = [f"And {len(lines) - _MOST_MISTAKES:,} more."] if len(lines) > _MOST_MISTAKES else []
         raise BadRequest(self.hide_secrets("\n".join([*lines[:_MOST_MISTAKES], *more, "Nothing was applied."])))
 
-    def has(self, place: Sequence[str | int]) -> bool:
-        return self._find(place)[1] is not None
-
     def written_at(self, place: Sequence[str | int]) -> str | None:
         """A single value as the file spells it, with its references."""
         node = self._find(place)[1]
@@ -72,23 +71,27 @@ class Source:
         if isinstance(value, list) and isinstance(node, yaml.SequenceNode):
             return [self._value(each, node.value[at], (*place, at)) for at, each in enumerate(value)]
         if not (value is None or isinstance(value, str | int | float)):
-            self.note_mistake(place, f"{spelled(place)} has a YAML tag. Write a plain value.")
+            self.note_mistake(place, f"{field_path(place)} has a YAML tag. Write a plain value.")
             return None
         if value is None and not node.value:
             # As when a list's last item was deleted. Taken as the default, it could open a connector to everyone.
             self.note_mistake(
-                place, f"{spelled(place)} has no value. Give it one, such as [] or {{}}, or leave it out."
+                place, f"{field_path(place)} has no value. Give it one, such as [] or {{}}, or leave it out."
             )
         is_schema = place[:1] == ("rules",) and place[2:3] == ("arguments",)
         return value if value is None or (is_schema and not isinstance(value, str)) else self._filled(node.value, place)
 
     def _filled(self, text: str, place: Place) -> str:
+        if _ESCAPED_NAME.fullmatch(text):
+            return text[1:]
         found = [each for each in _REFERENCE.finditer(text) if not each["escape"]]
         values = {each["name"]: self._environment.get(each["name"], "").strip() for each in found if each["name"]}
         if not all(each["name"] for each in found) or _WITHOUT_BRACES.fullmatch(text):
-            self.note_mistake(place, f"{spelled(place)}: write a reference as ${{NAME}}, or $${{ for those two signs.")
+            self.note_mistake(
+                place, f"{field_path(place)}: write a reference as ${{NAME}}, or double the $ to mean the sign itself."
+            )
         elif unset := " and ".join(name for name, value in values.items() if not value):
-            self.note_mistake(place, f"{spelled(place)} needs the environment variable {unset}, which is not set.")
+            self.note_mistake(place, f"{field_path(place)} needs the environment variable {unset}, which is not set.")
         self._variables |= values
         return _REFERENCE.sub(lambda each: "${" if each["escape"] else values.get(each["name"]) or each[0], text)
 
@@ -106,10 +109,6 @@ class Source:
         return start, node
 
 
-def spelled(place: Sequence[str | int]) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in place).removeprefix(".")
-
-
 def escaped(text: str) -> str:
     """So that it is read back as it is."""
-    return text.replace("${", "$${")
+    return f"${text}" if _ESCAPED_NAME.fullmatch(f"${text}") else text.replace("${", "$${")

@@ -15,7 +15,7 @@ from toolbay_cli.files.client_server import ServerReader
 from toolbay_cli.files.dialects import Dialect
 from toolbay_cli.files.documents import Shape, check, read_env_file, value_at
 from toolbay_cli.files.entries import Entry, LeftOut, entry
-from toolbay_cli.files.variables import Surroundings, Variables, expand_home
+from toolbay_cli.files.variables import InputSources, Variables, expand_home
 from toolbay_cli.files.workspace import workspace_of
 
 
@@ -36,13 +36,13 @@ class _Config(Shape):
 
 
 def read_client_config(
-    document: Mapping[str, Any], dialect: Dialect, path: Path, around: Surroundings
+    document: Mapping[str, Any], dialect: Dialect, path: Path, sources: InputSources
 ) -> Iterator[Entry]:
     config = check(_Config, {} if "" in dialect.places else document)
-    workspace = workspace_of(path, around.environment)
-    around = _with_env_files(around, [workspace / expand_home(name) for name in dialect.env_files])
-    inputs = {each.id: partial(_answer, each, around) for each in config.inputs}
-    reader = ServerReader(dialect, Variables(around, dialect.variables, workspace, path.absolute().parent, inputs))
+    workspace = workspace_of(path, sources.environment)
+    sources = _with_env_files(sources, [workspace / expand_home(name) for name in dialect.env_files])
+    inputs = {each.id: partial(_answer, each, sources) for each in config.inputs}
+    reader = ServerReader(dialect, Variables(sources, dialect.variables, workspace, path.absolute().parent, inputs))
 
     # Claude Code keeps each project's own servers in the user's file, and they override the user's.
     here = config.projects.get(str(Path.cwd()), _Project())
@@ -80,10 +80,10 @@ def _name(fields: object, position: int) -> str:
     return f"server {position}"
 
 
-def _with_env_files(around: Surroundings, paths: list[Path]) -> Surroundings:
+def _with_env_files(sources: InputSources, paths: list[Path]) -> InputSources:
     found = [read_env_file(path) for path in paths if path.is_file()]
-    return replace(around, environment=ChainMap(dict(around.environment), *found))
+    return replace(sources, environment=ChainMap(dict(sources.environment), *found))
 
 
-def _answer(wanted: _Input, around: Surroundings) -> str:
-    return around.given(wanted.id) or wanted.default or around.require(wanted.id, wanted.description)
+def _answer(wanted: _Input, sources: InputSources) -> str:
+    return sources.given(wanted.id) or wanted.default or sources.require(wanted.id, wanted.description)

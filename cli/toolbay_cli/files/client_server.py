@@ -74,13 +74,13 @@ class ServerReader:
         return Server(remote, masked_url(url), without_none({"transport": transport, "oauth": oauth}))
 
     def _headers(self, given: ServerFields) -> dict[str, str]:
-        around = self.variables.around
+        sources = self.variables.sources
         headers = {name.strip(): self._text(value).strip() for name, value in given.headers.items()}
         for name, variable in given.env_http_headers.items():
-            if value := around.environment.get(variable, "").strip():
+            if value := sources.environment.get(variable, "").strip():
                 headers[name] = value
         if given.bearer_token_env_var:
-            headers["Authorization"] = f"Bearer {around.variable(given.bearer_token_env_var)}"
+            headers["Authorization"] = f"Bearer {sources.variable(given.bearer_token_env_var)}"
         elif given.continue_api_key and "authorization" not in map(str.lower, headers):
             headers["Authorization"] = f"Bearer {self._text(given.continue_api_key)}"
         if unfilled := next((name for name, value in headers.items() if "${" in value), None):
@@ -106,26 +106,26 @@ class ServerReader:
         if names_toolbay and "stdio" in arguments:
             return LeftOut("It is Toolbay itself.")
         environment = self._environment(given)
-        in_its_process = self._with_environment(environment).variables.around
+        in_its_process = self._with_environment(environment).variables.sources
         if remote := mcp_remote.as_remote((program, *arguments), written, in_its_process):
             return remote
         if given.sandbox_enabled:
             raise BadRequest("It asks for a sandbox, which Toolbay lacks. Remove sandboxEnabled to run it without one.")
-        path = environment.pop("PATH", self.variables.around.environment.get("PATH", ""))
+        path = environment.pop("PATH", self.variables.sources.environment.get("PATH", ""))
         command = Command(program, arguments, str(self._path(given.cwd)), path)
         return Server(Stdio(command, environment), masked_command(written))
 
     def _environment(self, given: ServerFields) -> dict[str, str]:
-        around = self.variables.around
+        sources = self.variables.sources
         from_file = read_env_file(self._path(given.env_file)) if given.env_file else {}
-        passed_on = {name: around.environment.get(name) for name in given.env_vars}
-        secrets = {name: around.secret(name) for name in given.env_keys if name not in given.env}
+        passed_on = {name: sources.environment.get(name) for name in given.env_vars}
+        secrets = {name: sources.secret(name) for name in given.env_keys if name not in given.env}
         written = {name: value and self._text(value) for name, value in given.env.items()}
         return without_none(without_none(passed_on) | from_file | secrets | written)
 
     def _with_environment(self, environment: Mapping[str, str]) -> "ServerReader":
-        around = replace(self.variables.around, environment={**self.variables.around.environment, **environment})
-        return replace(self, variables=replace(self.variables, around=around))
+        sources = replace(self.variables.sources, environment={**self.variables.sources.environment, **environment})
+        return replace(self, variables=replace(self.variables, sources=sources))
 
     def _path(self, text: str) -> Path:
         return self.variables.workspace / expand_home(self._text(text))

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from toolbay.domain.errors import BadRequest
+from toolbay.domain.excerpts import field_path
 from toolbay.domain.unique_keys import refusing_repeats
 from toolbay.domain.yaml_documents import parse_yaml
 
@@ -80,7 +81,7 @@ def check(shape: type[_Shape], value: object) -> _Shape:
         return shape.model_validate(without_none(value))
     except ValidationError as error:
         first = error.errors()[0]
-        raise BadRequest(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise BadRequest(f"{field_path(first['loc'])}: {first['msg']}.") from None
 
 
 def value_at(document: object, place: str) -> object:

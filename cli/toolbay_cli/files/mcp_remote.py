@@ -7,20 +7,20 @@ from itertools import pairwise
 from toolbay.domain.errors import BadRequest
 from toolbay_cli.files.entries import Remote, Server
 from toolbay_cli.files.masking import masked_url
-from toolbay_cli.files.variables import VARIABLE, Surroundings
+from toolbay_cli.files.variables import VARIABLE, InputSources
 
 _PROGRAM = re.compile(r"(.*[/\\])?mcp-remote(@.*|\.cmd)?")
 _TRANSPORTS = {"sse-only": "sse", "http-only": "streamable_http"}
 _NOT_CARRIED = ("--resource", "--static-oauth-client-info", "--static-oauth-client-metadata")
 
 
-def as_remote(words: Sequence[str], written: Sequence[str], around: Surroundings) -> Server | None:
+def as_remote(words: Sequence[str], written: Sequence[str], sources: InputSources) -> Server | None:
     start = next((place for place, word in enumerate(words) if _PROGRAM.fullmatch(word)), len(words))
     url = next((word for word in words[start:] if word.startswith(("http://", "https://"))), None)
     if url is None:
         return None
     options = list(pairwise(words[start:]))
-    headers = dict(_header(value, around) for option, value in options if option == "--header")
+    headers = dict(_header(value, sources) for option, value in options if option == "--header")
     ignored = [value for option, value in options if option == "--ignore-tool"]
     if any("*" in name for name in ignored):
         raise BadRequest("A connector cannot hide tools by a pattern. Give --ignore-tool each tool's full name.")
@@ -35,8 +35,8 @@ def as_remote(words: Sequence[str], written: Sequence[str], around: Surroundings
     )
 
 
-def _header(text: str, around: Surroundings) -> tuple[str, str]:
+def _header(text: str, sources: InputSources) -> tuple[str, str]:
     name, colon, value = text.partition(":")
     if not colon:
         raise BadRequest("A --header of mcp-remote must be written as Name: value.")
-    return name.strip(), VARIABLE.sub(lambda match: around.variable(match[1]), value).strip()
+    return name.strip(), VARIABLE.sub(lambda match: sources.variable(match[1]), value).strip()

@@ -21,7 +21,7 @@ _SHELL_FORM = re.compile(r"(?P<name>[A-Za-z_]\w*)(?::-(?P<default>.*))?", re.DOT
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class InputSources:
     """What a file can draw on. `ask` puts a question to the user, and gives None when nobody can answer."""
 
     environment: Mapping[str, str]
@@ -51,7 +51,7 @@ class Surroundings:
 class Variables:
     """Clients mark a variable in different ways. What stands inside the marks means the same to all of them."""
 
-    around: Surroundings
+    sources: InputSources
     syntax: re.Pattern[str] | None
     workspace: Path
     folder: Path  # of the file
@@ -64,8 +64,8 @@ class Variables:
         if match.lastgroup != "bare":
             return self._value(match[1], in_argument)
         if in_argument or not LIKELY_VARIABLE.match(match.string, match.start()):
-            return self.around.environment.get(match["bare"], match[0])
-        return self.around.variable(match["bare"])
+            return self.sources.environment.get(match["bare"], match[0])
+        return self.sources.variable(match["bare"])
 
     def _value(self, form: str, in_argument: bool) -> str:
         places = {
@@ -81,21 +81,21 @@ class Variables:
             case [name] if name in places:
                 return places[name]
             case ("env", ":", name):
-                return self.around.variable(name)
+                return self.sources.variable(name)
             case ("file", ":", name):
                 base = self.folder if self.syntax is OPENCODE_VARIABLE else self.workspace
                 return read_text(base / expand_home(name)).strip()
             case ("secrets", ".", name):
-                return self.around.secret(name)
+                return self.sources.secret(name)
             case ("input", ":", name) | ("inputs", ".", name):
-                return self.inputs[name]() if name in self.inputs else self.around.require(name)
+                return self.inputs[name]() if name in self.inputs else self.sources.require(name)
             case _ if shell and shell["default"] is not None:
-                return self.around.environment.get(shell["name"], shell["default"])
+                return self.sources.environment.get(shell["name"], shell["default"])
             case _ if in_argument and self.syntax is not CONTINUE_VARIABLE:
                 # A shell or mcp-remote may fill it in later, from the server's own environment.
-                return self.around.environment.get(form, f"${{{form}}}")
+                return self.sources.environment.get(form, f"${{{form}}}")
             case _ if shell:
-                return self.around.variable(form)
+                return self.sources.variable(form)
         raise BadRequest(f"Only its own client can fill in ${{{form}}}. Write the value in its place.")
 
 

@@ -15,12 +15,12 @@ from urllib.parse import urlsplit
 import uvicorn
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toolbay.domain import limits
 from toolbay.domain.cancellation import Cancellation
-from toolbay.domain.errors import ToolbayError
+from toolbay.domain.errors import Forbidden, ToolbayError
 from toolbay.services.gateway import Gateway
 from toolbay.web.responses import error_response
 from toolbay_cli.local.file_limit import raise_file_limit
@@ -125,8 +125,7 @@ class _Front:
 
     async def _answer(self, request: Request) -> Response:
         if self._checks_host and not self._is_ours(request.headers.get("host", "")):
-            message = "This server answers only to its own address. To use another name, set TOOLBAY_PUBLIC_URL."
-            return JSONResponse({"code": "FORBIDDEN", "message": message, "operationId": "unknown"}, 403)
+            raise Forbidden("This server answers only to its own address. To use another name, set TOOLBAY_PUBLIC_URL.")
         path, query = (request.scope[part].decode(errors="replace") for part in ("raw_path", "query_string"))
         headers = [(name.decode(), value.decode(errors="replace")) for name, value in request.scope["headers"]]
         handle = partial(self._router.handle, request.method, f"{path}?{query}", headers, await _read_body(request))

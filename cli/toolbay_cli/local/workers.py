@@ -30,13 +30,13 @@ _PROCESS_CHECK_SECONDS = 1
 _STALLED_DISPATCHER_SECONDS = 10
 _STALLED_JOB_SECONDS = 900  # as long as Lambda would let one run
 _LONGEST_TICK_SECONDS = 60
-_PATIENCE_SECONDS = 5
+_DRAIN_SECONDS = 5
 # During a build, a request waits this long for the interpreter after each read or write. Python's own is ten times it.
-_TURN_SECONDS = 0.0005
+_SWITCH_INTERVAL_SECONDS = 0.0005
 
 
 @dataclass(slots=True)
-class _Duty:
+class _PeriodicTask:
     """Something that the dispatcher does again and again. If it fails, the others are still done."""
 
     purpose: str  # follows "could not"
@@ -64,17 +64,19 @@ class Workers:
 
     def __init__(self, gateway: Gateway, queues: SqliteQueues, *, schedule: bool = False) -> None:
         self._gateway, self._queues = gateway, queues
-        self._duties = [_Duty("renew their leases", self._renew_leases, LEASE_SECONDS / 3)]
+        self._tasks = [_PeriodicTask("renew their leases", self._renew_leases, LEASE_SECONDS / 3)]
         if schedule:  # its first tick is at once, to find whatever a crash left unqueued
             tick_seconds = min(_LONGEST_TICK_SECONDS, 15 * gateway.settings.refresh_minutes)
-            self._duties += [
-                _Duty("run the schedule", self._tick, tick_seconds),
-                _Duty("check the stdio servers", partial(end_outdated_processes, gateway), _PROCESS_CHECK_SECONDS),
+            self._tasks += [
+                _PeriodicTask("run the schedule", self._tick, tick_seconds),
+                _PeriodicTask(
+                    "check the stdio servers", partial(end_outdated_processes, gateway), _PROCESS_CHECK_SECONDS
+                ),
             ]
         # A command that ends in a moment would pay for an answer of the model, and be gone before it came.
         asks_the_model = schedule and gateway.settings.llm_model
         served = [queue for queue in _AT_ONCE if queue != "examples" or asks_the_model]
-        self._duties += [_Duty(f"start {queue} jobs", partial(self._start_jobs, queue)) for queue in served]
+        self._tasks += [_PeriodicTask(f"start {queue} jobs", partial(self._start_jobs, queue)) for queue in served]
         self._pools = {queue: ThreadPool("worker") for queue in _AT_ONCE}
         self._running: dict[QueueName, dict[Message, float]] = {queue: {} for queue in _AT_ONCE}  # and since when
         self._last_round = time.monotonic()
@@ -86,7 +88,7 @@ class Workers:
         load_before_threads(["schedule_refresh", *QUEUE_FUNCTIONS.values()])
         if self._gateway.settings.llm_model:
             chat_model(self._gateway.settings).close()  # for its imports, likewise
-        sys.setswitchinterval(_TURN_SECONDS)
+        sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
         self._last_round = time.monotonic()
         self._dispatcher.start()
         self._gateway.check_workers = self.check
@@ -98,7 +100,7 @@ class Workers:
         self._dispatcher.join()
         self._pools["refresh"].close(0)  # a refresh has no progress to save
         self._pools["examples"].close(0)  # each answer was stored as it came
-        self._pools["build"].close(_PATIENCE_SECONDS)
+        self._pools["build"].close(_DRAIN_SECONDS)
 
     def check(self) -> None:
         """Raise `Unavailable` if queued work is not being done. Anyone may ask, so it quotes no error."""
@@ -107,7 +109,7 @@ class Workers:
 
     def finish(self, *, but: Set[str]) -> None:
         """Waits a while for the queued jobs, whichever process does them. Those that need a model take too long."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _DRAIN_SECONDS
         while time.monotonic() < deadline and any(
             json.loads(body)["job"] not in _TOO_LONG_TO_WAIT_FOR for body in self._queues.bodies() if body not in but
         ):
@@ -118,9 +120,9 @@ class Workers:
             return "have stopped"
         if now - self._last_round > _STALLED_DISPATCHER_SECONDS:
             return f"have stalled: they have not read the queues for {now - self._last_round:.0f} seconds"
-        for duty in self._duties:
-            if (since := duty.failing_since) is not None and now - since > _STALLED_DISPATCHER_SECONDS:
-                return f"have stalled: for {now - since:.0f} seconds they could not {duty.purpose}"
+        for task in self._tasks:
+            if (since := task.failing_since) is not None and now - since > _STALLED_DISPATCHER_SECONDS:
+                return f"have stalled: for {now - since:.0f} seconds they could not {task.purpose}"
         for queue, running in self._running.items():
             starts = running.copy().values()
             if len(starts) >= _AT_ONCE[queue] and now - max(starts) > _STALLED_JOB_SECONDS:
@@ -130,8 +132,8 @@ class Workers:
     def _dispatch(self) -> None:
         while not self._stopped:
             self._wake.clear()
-            for duty in self._duties:
-                duty.run_if_due()
+            for task in self._tasks:
+                task.run_if_due()
             self._last_round = time.monotonic()
             self._wake.wait(_POLL_SECONDS)
 

@@ -9,7 +9,7 @@ from toolbay.domain.changes import ChangeKind, ReviewStatus
 from toolbay.domain.connectors import Auth, Convention, Grant, Kind, Protocol, Transport
 from toolbay.domain.errors import CallCode, CallStatus
 from toolbay.domain.keys import KeyKind, Role
-from toolbay.domain.publication import ExampleState, Method
+from toolbay.domain.publication import ExampleState, RankingMethod
 from toolbay.domain.rules import Effect, Risk
 from toolbay.domain.views import Status
 
@@ -85,7 +85,7 @@ class SearchAnswer(TypedDict):
     total: int
     connectors: list[ConnectorHit]
     tools: list[ToolHit]
-    ranking: Method
+    ranking: RankingMethod
     suggestions: NotRequired[list[Suggestion]]
     hint: NotRequired[str]
 

@@ -65,7 +65,8 @@ class Settings(BaseModel, frozen=True):
             return cls.model_validate(defaults | {name: value for name, value in given.items() if value})
         except ValidationError as error:
             fault = error.errors()[0]
-            raise ToolbayError(f"TOOLBAY_{str(fault['loc'][0]).upper()} is not valid. {fault['msg']}.") from None
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise ToolbayError(f"TOOLBAY_{str(fault['loc'][0]).upper()} is not valid. {cause}.") from None
 
     @property
     def call_seconds(self) -> float:
@@ -75,34 +76,35 @@ class Settings(BaseModel, frozen=True):
     @field_validator("cors_origins", "app_schemes", "target_role_arns", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
-        return [part.strip().rstrip("/") for part in value.split(",")] if isinstance(value, str) else value
+        """A scheme may be written as `myapp://`, and an origin with its last slash."""
+        return [part.rstrip(":/") for part in value.replace(",", " ").split()] if isinstance(value, str) else value
 
     @field_validator("public_url")
     @classmethod
     def _check_url(cls, url: str | None) -> str | None:
         if url and not origin_of(url):
-            raise ValueError("it must be a URL such as https://tools.example.com")
+            raise ValueError("It must be a URL such as https://tools.example.com")
         return url and url.rstrip("/")
 
     @field_validator("llm_url")
     @classmethod
     def _check_llm_url(cls, url: str | None) -> str | None:
         if url and not origin_of(url):
-            raise ValueError("it must be a URL such as http://127.0.0.1:8080/v1")
+            raise ValueError("It must be a URL such as http://127.0.0.1:8080/v1")
         return url
 
     @field_validator("oidc_issuer")
     @classmethod
     def _check_issuer(cls, url: str | None, info: ValidationInfo) -> str | None:
         if url and not origin_of(url):
-            raise ValueError("it must be a URL such as https://example.okta.com")
+            raise ValueError("It must be a URL such as https://example.okta.com")
         if url and not (info.data.get("oidc_client_id") and info.data.get("oidc_project")):
-            raise ValueError("it needs TOOLBAY_OIDC_CLIENT_ID and TOOLBAY_OIDC_PROJECT")
+            raise ValueError("It needs TOOLBAY_OIDC_CLIENT_ID and TOOLBAY_OIDC_PROJECT")
         return url
 
     @field_validator("oidc_scopes")
     @classmethod
     def _check_scopes(cls, scopes: str) -> str:
         if "openid" not in scopes.split():
-            raise ValueError("it must include openid, with spaces between the scopes")
+            raise ValueError("It must include openid, with spaces between the scopes")
         return scopes

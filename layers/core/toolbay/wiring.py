@@ -135,7 +135,9 @@ def _upstreams(settings: Settings) -> "Upstreams":
     from toolbay.upstream.net.guard import Guard
     from toolbay.upstream.upstreams import Upstreams
 
-    return Upstreams(Guard(settings.upstream_reach), stdio=settings.table is None, role_arns=settings.target_role_arns)
+    return Upstreams(
+        Guard(settings.upstream_reach), long_running=settings.table is None, role_arns=settings.target_role_arns
+    )
 
 
 def _model(settings: Settings, blobs: Blobs) -> Model | None:

@@ -38,6 +38,13 @@ def test_an_oauth_clients_secret_comes_from_the_environment_and_is_not_shown(too
     )
 
 
+def test_a_change_of_scopes_or_of_the_secret_keeps_the_rest_of_the_oauth_client(toolbay, crm):
+    toolbay("connectors", "add", "crm", crm.url, "--client-id", "a", "--client-secret-env", "S", S="s3cret")
+    for options in ("--scope", "read"), ("--client-secret-env", "S"):
+        client = toolbay("connectors", "set", "crm", *options, "--json", S="another").json["oauth"]
+        assert (client["clientId"], client["hasClientSecret"], client["scopes"]) == ("a", True, ["read"])
+
+
 def test_oauths_options_are_set_and_cleared_one_by_one(toolbay, crm):
     options = "--issuer", crm.origin, "--assume-pkce", "--authorization-param", "hd=a=b", "--no-check-arguments"
     toolbay("connectors", "add", "crm", crm.url, "--client-id", "a", "--client-secret-env", "S", *options, S="s3cret")

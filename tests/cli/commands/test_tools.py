@@ -35,7 +35,7 @@ def test_arguments_are_pairs_typed_by_the_schema_or_json(toolbay, anywhere, adde
     assert printed.json["arguments"] == wanted
 
 
-@pytest.mark.parametrize(("words", "cause"), [(["name"], "NAME=VALUE"), (["{a}"], "not valid JSON"), (["-"], "object")])
+@pytest.mark.parametrize(("words", "cause"), [(["name"], "NAME=VALUE"), (["{a}"], "not JSON"), (["-"], "object")])
 def test_arguments_that_cannot_be_read_are_refused(toolbay, words, cause):
     assert cause in toolbay("call", "crm/find_contact", *words, stdin="[]", code=2).err
 

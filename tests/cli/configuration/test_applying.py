@@ -11,10 +11,11 @@ import yaml
 from tests.parts.gateway import SEARCH, SITE
 from tests.parts.upstream import tool
 from toolbay.client import Client
+from toolbay.domain.yaml_documents import as_yaml
 from toolbay_cli.configuration.applying import apply_plan
 from toolbay_cli.configuration.planning import make_plan
 from toolbay_cli.configuration.reading import read_wanted
-from toolbay_cli.configuration.source import Source
+from toolbay_cli.configuration.source import Source, escaped
 
 USERS, GROUPS, KEYS = ["ada", "bo", "cy"], ["a", "b", "c"], ["crm", "wiki", "mail"]
 TOOLS = [tool("read", read_only=True), tool("write")]
@@ -103,3 +104,11 @@ def test_with_no_room_for_another_rule_everyone_waits_for_the_change(admin, tmp_
     seen = []
     apply(admin, tmp_path / "toolbay.yaml", project("b"), lambda: seen.append({user for user, _ in reachable(admin)}))
     assert seen == [{"bo", "cy"}, set(), set(), {"bo", "cy"}]  # the first write is refused
+
+
+@pytest.mark.parametrize("text", ["$USD", "$$USD", "${A}", "$${A}", "a $B"])
+def test_an_exported_value_with_a_dollar_sign_is_read_back_as_it_was(tmp_path, text):
+    (path := tmp_path / "toolbay.yaml").write_text(as_yaml({"project": {"name": escaped(text)}}))
+    source = Source(path, {})
+    assert source.values() == {"project": {"name": text}}
+    source.raise_mistakes()

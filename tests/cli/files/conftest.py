@@ -3,7 +3,7 @@ import json
 import pytest
 
 from toolbay_cli.files.servers import read_servers
-from toolbay_cli.files.variables import Surroundings
+from toolbay_cli.files.variables import InputSources
 
 ENVIRONMENT = {"TEAM": "blue", "TOKEN": "t0ken", "PATH": "/bin"}
 
@@ -25,7 +25,7 @@ def read():
     """The servers of a file, by key."""
 
     def read(path, ask=lambda question: "typed", **environment):
-        return {entry.key: entry.server for entry in read_servers(path, Surroundings(ENVIRONMENT | environment, ask))}
+        return {entry.key: entry.server for entry in read_servers(path, InputSources(ENVIRONMENT | environment, ask))}
 
     return read
 

@@ -4,7 +4,7 @@ import pytest
 
 from toolbay_cli.files.entries import Listed
 from toolbay_cli.files.servers import read_servers
-from toolbay_cli.files.variables import Surroundings
+from toolbay_cli.files.variables import InputSources
 
 SAMPLES = Path(__file__).parent / "samples"
 TOOLS = [{"name": "ping"}]
@@ -28,7 +28,7 @@ def test_one_page_of_a_longer_list_is_noted(written):
 def test_a_repeated_key_or_a_missing_field_fails_that_server_alone(tmp_path):
     path = tmp_path / "catalog.json"
     path.write_text('{"servers": [{"key": "a", "tools": []}, {"key": "a", "tools": []}, {"tools": []}, {"key": "b"}]}')
-    first, *others = read_servers(path, Surroundings({}, lambda question: None))
+    first, *others = read_servers(path, InputSources({}, lambda question: None))
     assert first.server.source == Listed([])
     assert [entry.server.reason for entry in others] == [
         "An earlier server has the same key.",

@@ -144,3 +144,8 @@ def test_a_call_writes_once_and_to_no_item_that_another_call_writes(admin, bay, 
         caller.call("crm/find")
     assert steps == 2 * ["table.get", "table.append"]
     assert len(set(written)) == len(written)
+
+
+@pytest.mark.parametrize("query", ["since=0001-01-01", "until=0001-01-02"])
+def test_the_first_days_of_the_calendar_are_no_fault(admin, query):
+    assert admin.get(f"/v1/usage?by=day&{query}").status in (200, 400)

@@ -11,7 +11,7 @@ from tests.parts.language_model import LanguageModel, Raw, good_examples, thrott
 from tests.parts.taps import Steps
 from tests.parts.upstream import tool
 from tests.stack.template import FUNCTIONS
-from toolbay.domain.examples import DAY
+from toolbay.domain.times import DAY
 from toolbay.services.indexing import generate
 from toolbay.storage import example_layout
 from toolbay_cli.local.workers import Workers

@@ -10,6 +10,7 @@ from tests.parts.upstream import Upstream, text
 from tests.services.oauth_server import parties
 from tests.services.waiting.conftest import REFUND, RULES, TOOLS
 from toolbay.domain import limits
+from toolbay.services import stored_calls
 
 LARGE = {"amount": 500, "note": "a secret note"}
 DAY = 24 * 3600
@@ -112,6 +113,17 @@ def test_eight_approvals_at_once_and_every_message_twice_run_it_once(bay, admin,
         failures = pool.map(lambda body: bay.another_process().deliver("calls", body), bay.take("calls") * 4)
         assert not any(failures)
     assert (ada.stored(call)["ok"], len(billing.calls)) == (True, 1)
+
+
+def test_a_call_whose_arguments_no_longer_open_ends_and_is_not_sent(bay, ada, fay, billing):
+    fay.decide(call := ada.call("billing/refund", LARGE)).ok()
+    sealed = stored_calls.read(bay.gateway, ada.project_id, call["callId"]).arguments
+    bay.gateway.backend.blobs.put(sealed.blob, b"sealed under a key that is lost")
+    bay.settle()
+    assert (ada.stored(call)["message"], billing.calls) == (
+        "billing/refund was not run: its stored arguments are gone.",
+        [],
+    )
 
 
 @pytest.mark.parametrize(

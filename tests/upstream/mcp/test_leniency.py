@@ -29,7 +29,7 @@ def say(*parts, **options):
 
 @pytest.fixture
 def short_doubt(monkeypatch):
-    monkeypatch.setattr(inbox, "DOUBT_SECONDS", 0.01)
+    monkeypatch.setattr(inbox, "GRACE_SECONDS", 0.01)
 
 
 @every_transport

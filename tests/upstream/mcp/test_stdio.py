@@ -89,7 +89,7 @@ def test_a_command_that_does_not_start_says_why(upstreams, server, cause):
 
 def test_a_gateway_on_aws_starts_nothing(new_upstreams):
     with pytest.raises(UpstreamError, match="does not start commands"):
-        new_upstreams(stdio=False).list_tools(command(), 10)
+        new_upstreams(long_running=False).list_tools(command(), 10)
 
 
 @pytest.mark.usefixtures("hasty")
@@ -124,7 +124,7 @@ def test_a_stubborn_server_ends_when_the_gateway_is_killed():
     script = (
         "from tests.upstream.mcp.test_stdio import command, pid\n"
         "from toolbay.upstream.upstreams import Guard, Upstreams\n"
-        "print(pid(Upstreams(Guard('loopback'), stdio=True), command('stubborn')), flush=True); input()"
+        "print(pid(Upstreams(Guard('loopback'), long_running=True), command('stubborn')), flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, **pipes) as gateway:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tests.parts.browser import sign_in_with_key
 from tests.parts.gateway import CONNECTORS
 from tests.parts.upstream import Upstream, form, input_required, tool
+from tests.services.oauth_server import parties
 
 QUERY = {"query": {"type": "string", "description": "Words to look for."}, "limit": {"type": "integer"}}
 SEARCH = tool("search_deals", "Search deals by name, stage or owner.", read_only=True)
@@ -104,6 +105,10 @@ def tour(page, url, admin):
     yield from visit(filtered="/activity?connectionKey=crm", usage="/usage")
     yield from visit(activity="/activity", users="/users", project="/project", clients="/clients", keys="/keys")
     yield from press("new_key", "Make key")
+    client = parties.Client.registered(admin.bay)
+    client.connect(parties.Browser.of(admin))
+    page.goto(url + client.request(resource=f"{url}/mcp"))
+    yield "consent"
     page.goto(f"{url}/dashboard/tools/crm_search_deals")
     page.get_by_label("Account").select_option("*")
     yield from press("tool", "Run")
@@ -111,7 +116,15 @@ def tour(page, url, admin):
     errand = link(connectionKey="crm", returnUrl=f"{url}/app")
     yield from visit(missing="/nowhere", not_connected="/oauth/x/callback?state=x", link=errand)
     yield from press("errand", "Continue as bo")
+    errand_page = page.url
     page.route("**/app?*", lambda route: route.fulfill(status=204))  # which keeps a browser where it is
     with page.expect_response("**/app?*"):
         page.get_by_role("button", name="Cancel").click()
     yield "leaving"
+    page.goto(errand_page)
+    page.get_by_label("Label", exact=True).fill("Mine")
+    page.get_by_label("Token", exact=True).fill("t")
+    with page.expect_response("**/app?*"):
+        page.get_by_role("button", name="Connect").click()
+    page.goto(errand_page)
+    yield "connected"

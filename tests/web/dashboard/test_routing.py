@@ -9,7 +9,7 @@ from tests.parts.gateway import CONNECTORS
 from tests.parts.upstream import text, tool
 from tests.web.dashboard.visitor import Visitor
 from toolbay.services.calls import defer
-from toolbay.web.dashboard.templating import address
+from toolbay.web.dashboard.paths import address
 from toolbay_functions.dashboard.app import handler
 
 MARKUP = '"><b id="planted">&amp;</b></textarea>{{7*7}}'

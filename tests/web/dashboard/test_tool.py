@@ -5,6 +5,7 @@ import pytest
 from tests.parts.gateway import CONNECTORS
 from tests.parts.upstream import text, tool
 from toolbay.domain import limits
+from toolbay.web.dashboard import schema_forms
 
 TOOLS = "/dashboard/tools/"
 SEARCH = f"{TOOLS}crm_search_deals"
@@ -69,3 +70,12 @@ def test_a_result_that_indenting_would_blow_up_is_shown_on_one_line(boss, crm, a
     deep = json.loads("[" * 100 + "0," * 40_000 + "0" + "]" * 100)
     crm.results = {"search_deals": {"content": [], "structuredContent": {"deep": deep}}}
     assert "[[[0, 0, 0" in boss.on(SEARCH).press("Run").text
+
+
+def test_a_typed_null_is_sent_and_nan_is_refused(admin, boss, crm):
+    crm.tools = [tool("set") | {"inputSchema": {"type": "object", "properties": {"to": {}}}}]
+    admin.add_account("crm", "Work")
+    field = schema_forms.of_tool(crm.tools[0]["inputSchema"])[0].id
+    assert "must be JSON" in boss.on(f"{TOOLS}crm_set").press("Run", **{field: "NaN"}).text
+    boss.press("Run", **{field: "null"})
+    assert [each.arguments for each in crm.calls] == [{"to": None}]

@@ -100,7 +100,7 @@ class Sync:
     unannounced: tuple[str, ...] = ()  # transitions whose event has not been sent yet
     changes_in_a_row: int = 0  # refreshes that each gave another snapshot
     last_transition: str | None = None  # the id of the one that it last recorded, while those go on
-    recheck: Recheck | None = None  # once there was one, the tools may be the session's, so every refresh asks that
+    recheck: Recheck | None = None  # once set, refreshes list tools in the account's own MCP session
     instructions: str = ""  # the start of those that the server gave
 
     @property

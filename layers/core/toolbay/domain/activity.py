@@ -79,7 +79,7 @@ class Activity:
         return names.copy_paste_name(self.connection_key, self.subject) if self.connection_key else self.subject
 
     @property
-    def is_guess(self) -> bool:
+    def is_unknown_tool(self) -> bool:
         """Whether it is a call of a tool that its caller did not have, and so holds only the caller's own words."""
         return self.outcome == "TOOL_NOT_ENABLED" and self.account_id is None
 

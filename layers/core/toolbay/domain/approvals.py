@@ -1,4 +1,4 @@
-"""Who must agree to a call, and whether someone's word is enough."""
+"""Who must approve a call, and whether a given decision counts."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -36,5 +36,5 @@ class Approval:
 
     @property
     def deciders(self) -> str:
-        """Of `approve`, in words."""
+        """Who may approve under an `approve` rule, as a phrase for a message."""
         return "an admin" + (f" or a member of {' or '.join(self.approvers)}" if self.approvers else "")

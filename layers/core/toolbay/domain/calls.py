@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from toolbay.domain.cancellation import Cancellation
+from toolbay.domain.errors import CallCode, CallError
 from toolbay.domain.tools import JsonObject
 from toolbay.domain.traces import Trace
 
@@ -37,3 +38,11 @@ class PreparedCall:
     only_reads: bool
     on_every_account: bool
     is_method: bool = False
+
+
+class NotRun(CallError):
+    """A refusal whose `cause` can also end the sentence for a call that was stopped halfway."""
+
+    def __init__(self, code: CallCode, name: str, cause: str) -> None:
+        super().__init__(code, f"{name} was not run: {cause}")
+        self.cause = cause

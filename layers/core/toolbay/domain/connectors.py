@@ -233,3 +233,12 @@ class RetiredGeneration:
 
     generation: str
     history_id: str | None = None  # of a connector that was deleted, whose changes go too
+
+
+def default_oauth_client(kind: Kind | None) -> OAuthClient:
+    """`resource` belongs to MCP's discovery, and the authorization servers of some APIs refuse it."""
+    return OAuthClient(send_resource=kind != "openapi")
+
+
+def region_of(arn: str) -> str | None:
+    return arn.split(":")[3] or None if arn.count(":") > 3 else None

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from toolbay.domain import limits
 from toolbay.domain.ids import json_digest
+from toolbay.domain.times import DAY
 from toolbay.domain.tools import Tool
 
 EXAMPLES_PER_TOOL = 10
 EXAMPLE_CHARACTERS = 200
 TOOLS_WITH_EXAMPLES = 2 * limits.TOOLS_PER_SNAPSHOT  # of one connector; examples outlive a tool, which may come back
-DAY = 24 * 3600
 
 GUIDANCE = (
     "For each tool, write three short and different requests that a person might make, and that this tool answers. "

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 CUT = "…"
 
@@ -23,3 +24,8 @@ def literal(value: object, characters: int = 100) -> str:
 
 def plain_or_quoted(name: str, characters: int = 100) -> str:
     return name if len(name) <= characters and _PLAIN_NAME.fullmatch(name) else literal(name, characters)
+
+
+def field_path(steps: Sequence[str | int]) -> str:
+    """A place in a document, such as `rules[0].tools`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in steps).removeprefix(".")

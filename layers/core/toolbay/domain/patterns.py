@@ -29,7 +29,7 @@ class Patterns:
         """False if no tool of that connector could match, whatever its name."""
         return key in self._keys or key.startswith(self._key_heads)
 
-    def name_connector(self, key: str) -> bool:
+    def covers_connector(self, key: str) -> bool:
         """Whether one begins with this connector's key, as `crm/find` does, or takes all its tools, as `c*` does."""
         open_ended = ((head, middle) for head, middle, tail in self._split if not tail and key.startswith(head))
         return key in self._keys or any(_has_in_order(f"{key}/", middle, len(head), 0) for head, middle in open_ended)

@@ -60,7 +60,7 @@ class Policy:
 
     @property
     def may_ask_for_approval(self) -> bool:
-        return any(each.rule.holds for each in self._rules)
+        return any(each.rule.needs_approval for each in self._rules)
 
     def is_read_only(self, row: int) -> bool:
         return bool(self._tool_table.claims_read_only[row]) or self._tool_table.names[row] in self._marked_read_only
@@ -88,7 +88,7 @@ class Policy:
         return self._key_patterns is None or self._key_patterns.match(names.copy_paste_name(self._key, name))
 
     def allows_method(self, method: str) -> bool:
-        """With some arguments. The lists of tools that are switched on and off do not apply."""
+        """Whether some arguments would be allowed. Tool switches do not apply to resources and prompts."""
         deciding = self.method_rule(method)
         return self.key_reaches(method) and not (deciding and deciding.rule.effect == "deny")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Method = Literal["bm25", "hybrid"]  # of ranking; the second needs the vectors too
+RankingMethod = Literal["bm25", "hybrid"]  # the second needs the vectors too
 ExampleState = Literal["writing", "waiting", "done"]  # of the model that writes examples for the index
 
 

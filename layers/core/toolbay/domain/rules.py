@@ -26,8 +26,7 @@ class Rule:
     reason: str | None = None
 
     @property
-    def holds(self) -> bool:
-        """Whether its calls wait for a person."""
+    def needs_approval(self) -> bool:
         return self.effect in ("confirm", "approve")
 
     def given_fields(self) -> JsonObject:

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from toolbay.domain.connectors import SETTINGS, Connector, OAuthClient
+from toolbay.domain.excerpts import CUT
 from toolbay.domain.keys import Key
 from toolbay.domain.projects import Project
 from toolbay.domain.rules import Rule
@@ -18,7 +19,6 @@ from toolbay.domain.times import iso_or_none
 
 Changes = tuple["SettingChange", ...]
 
-LEFT_OUT = "…"
 
 _VALUE_CHARACTERS = 1_000
 _MOST_RULES = 20
@@ -78,7 +78,7 @@ def of_rules(before: Sequence[Rule], after: Sequence[Rule], *, most: int | None 
         for was, now in zip_longest(range(old_start, old_end), range(new_start, new_end))
     ]
     if most is not None and len(changes) > most:
-        changes[most:] = [SettingChange(f"{len(changes) - most} more rules", LEFT_OUT, LEFT_OUT)]
+        changes[most:] = [SettingChange(f"{len(changes) - most} more rules", CUT, CUT)]
     return tuple(changes)
 
 
@@ -102,7 +102,7 @@ def _change(name: str, before: Any, after: Any) -> SettingChange:
     if isinstance(before, tuple) and isinstance(after, tuple) and len(str((before, after))) > _VALUE_CHARACTERS:
         common = set(before) & set(after)
         if common:
-            before, after = ((LEFT_OUT, *(each for each in side if each not in common)) for side in (before, after))
+            before, after = ((CUT, *(each for each in side if each not in common)) for side in (before, after))
     return SettingChange(name, _shortened(before), _shortened(after))
 
 
@@ -111,11 +111,11 @@ def _origin_only(url: str | None) -> str | None:
     if url is None:
         return None
     origin = origin_of(url) or ""
-    return origin if url.rstrip("/").lower() == origin else f"{origin}/{LEFT_OUT}"
+    return origin if url.rstrip("/").lower() == origin else f"{origin}/{CUT}"
 
 
 def _shortened(value: Any) -> Any:
     text = json.dumps(value, ensure_ascii=False)
     if len(text) <= _VALUE_CHARACTERS:
         return json.loads(text)  # with lists for tuples, as it will be read back
-    return (value if isinstance(value, str) else text)[:_VALUE_CHARACTERS] + LEFT_OUT
+    return (value if isinstance(value, str) else text)[:_VALUE_CHARACTERS] + CUT

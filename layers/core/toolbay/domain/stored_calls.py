@@ -15,10 +15,11 @@ from toolbay.domain import names
 from toolbay.domain.approvals import Approval, Decision
 from toolbay.domain.errors import CallCode, CallError, CallStatus, Ending
 from toolbay.domain.keys import Caller, KeyKind
+from toolbay.domain.times import DAY
 from toolbay.domain.traces import Trace
 
 ID_PREFIX = "call_"
-PEOPLE_SECONDS = 24 * 3600  # for the approval and all the answers together
+PEOPLE_SECONDS = DAY  # for the approval and all the answers together
 QUEUED_SECONDS = 15 * 60
 LEASE_SECONDS = 20
 

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+DAY = 24 * 3600  # seconds
+
 
 def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

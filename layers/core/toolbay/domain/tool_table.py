@@ -28,7 +28,7 @@ def pack_rows(rows: Iterable[int]) -> Rows:
 NO_ROWS = pack_rows(())
 
 
-class Source:
+class ConnectorTools:
     """A connector's distinct tools, and which of them each snapshot has. It keeps no snapshot, as there may be many."""
 
     def __init__(self, connector: Connector) -> None:
@@ -58,7 +58,7 @@ class ToolTable:
         self._snapshots: dict[str, dict[str, bytes]] = state["snapshots"]
 
     @classmethod
-    def of(cls, sources: Sequence[Source]) -> Self:
+    def of(cls, sources: Sequence[ConnectorTools]) -> Self:
         """Sources come in order of key. Their `distinct_tools`, one after another, are the rows."""
         tools: list[Tool] = []
         starts, snapshots = [], {}

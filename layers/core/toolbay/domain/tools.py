@@ -1,14 +1,13 @@
 """One tool, as its server defined it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 from toolbay.domain import limits
 from toolbay.domain.ids import json_digest
-
-JsonObject = dict[str, Any]
+from toolbay.domain.schemas.keywords import JsonObject as JsonObject
+from toolbay.domain.schemas.keywords import list_at, object_at, properties_of, required_of, resolve, text_at
 
 REQUEST_TEMPLATE = "x-toolbay-request"  # the field in which an API's tool has its method, path and parameters
 
@@ -30,24 +29,23 @@ class Tool:
 
     @property
     def title(self) -> str:
-        return _text(self.definition, "title") or _text(self.annotations, "title")
+        return text_at(self.definition, "title") or text_at(self.annotations, "title")
 
     @property
     def description(self) -> str:
-        return _text(self.definition, "description")
+        return text_at(self.definition, "description")
 
     @property
     def input_schema(self) -> JsonObject:
-        return _object(self.definition, "inputSchema") if "inputSchema" in self.definition else _ANY_ARGUMENTS
+        return object_at(self.definition, "inputSchema") if "inputSchema" in self.definition else _ANY_ARGUMENTS
 
     @property
     def parameters(self) -> JsonObject:
-        return _object(self.input_schema, "properties")
+        return properties_of(self.input_schema)
 
     @property
     def required_parameters(self) -> set[str]:
-        required = self.input_schema.get("required")
-        return {name for name in required if isinstance(name, str)} if isinstance(required, list) else set()
+        return set(required_of(self.input_schema))
 
     @cached_property
     def header_schema(self) -> JsonObject:
@@ -78,7 +76,7 @@ class Tool:
 
     @property
     def annotations(self) -> JsonObject:
-        return _object(self.definition, "annotations")
+        return object_at(self.definition, "annotations")
 
 
 def _mirrors_headers(schema: JsonObject) -> bool:
@@ -106,16 +104,7 @@ def _argument_names(schema: JsonObject) -> set[str]:
     while waiting:
         if isinstance(part := waiting.pop(), dict) and id(part) not in seen:
             seen.add(id(part))
-            names.update(_object(part, "properties"))
-            waiting += [each for key in _COMPOSERS if isinstance(part.get(key), list) for each in part[key]]
-            if (reference := _text(part, "$ref")).startswith("#/"):
-                waiting.append(reduce(_object, reference.split("/")[1:], schema))
+            names.update(properties_of(part))
+            waiting += [each for key in _COMPOSERS for each in list_at(part, key)]
+            waiting.append(resolve(schema, part.get("$ref")))
     return names
-
-
-def _text(fields: Mapping[str, Any], name: str) -> str:
-    return value if isinstance(value := fields.get(name), str) else ""
-
-
-def _object(fields: Mapping[str, Any], name: str) -> JsonObject:
-    return value if isinstance(value := fields.get(name), dict) else {}

@@ -49,14 +49,14 @@ class Grantee:
         return new_id(self._prefix(self.person))
 
     @property
-    def prefixes_of_alike(self) -> list[str]:
+    def same_person_prefixes(self) -> list[str]:
         """How the ids begin of all grants that may be this same person's, for this same client."""
         if self.person == UNKNOWN_PERSON:
             return [f"grant_{self.client}_"]
         return [self._prefix(self.person), self._prefix(UNKNOWN_PERSON)]
 
-    def is_like(self, other: Self) -> bool:
-        return other._prefix(other.person).startswith(tuple(self.prefixes_of_alike))
+    def may_be_same_person(self, other: Self) -> bool:
+        return other._prefix(other.person).startswith(tuple(self.same_person_prefixes))
 
     def _prefix(self, person: str) -> str:
         return f"grant_{self.client}_{person}_"

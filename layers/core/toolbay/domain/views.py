@@ -193,7 +193,7 @@ def make_view(inputs: ViewInputs, access: Access, tool_table: ToolTable) -> View
     rules = [each for each in inputs.rules if each.fits_person(access)]
     patterns = None if access.tools is None else Patterns(access.tools)
     for key, connector in inputs.connectors.items():
-        if not access.may_see(connector) or (patterns and not _reach(patterns, connector, tool_table)):
+        if not access.may_see(connector) or (patterns and not _key_has_connector(patterns, connector, tool_table)):
             hidden.append(connector)
             continue
         approved = inputs.approved.get(connector.generation, frozenset())
@@ -209,12 +209,12 @@ def make_view(inputs: ViewInputs, access: Access, tool_table: ToolTable) -> View
     return View(access, inputs.project, tool_table, connectors, hidden)
 
 
-def _reach(patterns: Patterns, connector: Connector, tool_table: ToolTable) -> bool:
+def _key_has_connector(patterns: Patterns, connector: Connector, tool_table: ToolTable) -> bool:
     """A narrowed key has the connectors that it names, and those of which it has a tool."""
     key = connector.key
     rows = tool_table.span(key, connector.generation) if patterns.may_match_tools_of(key) else ()
     tools = chain(methods_of(connector), (tool_table.names[row] for row in rows))
-    return patterns.name_connector(key) or any(patterns.match(names.copy_paste_name(key, each)) for each in tools)
+    return patterns.covers_connector(key) or any(patterns.match(names.copy_paste_name(key, each)) for each in tools)
 
 
 def with_own_accounts(shared: View, user: OwnAccounts) -> View:

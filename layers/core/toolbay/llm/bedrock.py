@@ -8,7 +8,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from toolbay.llm.chat import ANSWER_SECONDS, ANSWER_TOKENS, ModelError, Throttled, Turn, Unusable
+from toolbay.llm.chat import ANSWER_SECONDS, ANSWER_TOKENS, ChatError, Throttled, Turn, Unusable
 
 _CONFIG = Config(connect_timeout=10, read_timeout=ANSWER_SECONDS, retries={"total_max_attempts": 1})
 _WRONG_ID = "Check TOOLBAY_LLM_MODEL. Many models need an inference profile's id, which begins as in `us.` or `eu.`."
@@ -34,7 +34,7 @@ class BedrockChat:
         except ClientError as error:
             raise _translated(error.response.get("Error", {}).get("Code", "")) from None
         except BotoCoreError as error:
-            raise ModelError(
+            raise ChatError(
                 f"Bedrock could not be asked ({type(error).__name__}). Check the AWS credentials and Region, "
                 "or set TOOLBAY_LLM_URL for a model that runs elsewhere."
             ) from None
@@ -50,8 +50,8 @@ class BedrockChat:
         return boto3.Session().client("bedrock-runtime", config=_CONFIG)
 
 
-def _translated(code: str) -> ModelError:
+def _translated(code: str) -> ChatError:
     if code == "ThrottlingException":
         return Throttled()
-    kind = Unusable if code == "ValidationException" else ModelError
+    kind = Unusable if code == "ValidationException" else ChatError
     return kind(f"Bedrock answered {code}. {_MENDS.get(code, '')}".strip())

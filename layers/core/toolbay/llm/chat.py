@@ -16,20 +16,20 @@ class Turn(NamedTuple):
 
 class Chat(Protocol):
     def answer(self, instructions: str, turns: Sequence[Turn]) -> str:
-        """Return the next turn's text, or raise `ModelError`. It does not retry, so that its caller counts the cost."""
+        """Return the next turn's text, or raise `ChatError`. It does not retry, so that its caller counts the cost."""
 
     def close(self) -> None: ...
 
 
-class ModelError(ToolbayError):
+class ChatError(ToolbayError):
     """Admins read its message. So it never quotes the model's server, which may repeat a key or a private tool."""
 
 
-class Throttled(ModelError):
+class Throttled(ChatError):
     def __init__(self, seconds: float | None = None) -> None:
         super().__init__("The model is throttling requests. If this lasts, raise its quota.")
         self.seconds = seconds  # how long it asked us to wait
 
 
-class Unusable(ModelError):
+class Unusable(ChatError):
     """The request was refused, or the answer makes no sense. The cause may lie in this one tool's text."""

@@ -8,7 +8,7 @@ from functools import cache
 import httpx2
 
 from toolbay.domain.limits import MIB
-from toolbay.llm.chat import ANSWER_SECONDS, ANSWER_TOKENS, ModelError, Throttled, Turn, Unusable
+from toolbay.llm.chat import ANSWER_SECONDS, ANSWER_TOKENS, ChatError, Throttled, Turn, Unusable
 
 _PATH = "/chat/completions"
 _MENDS = {
@@ -40,7 +40,7 @@ class OpenAiCompatibleChat:
             content = json.loads(body)["choices"][0]["message"]["content"] or ""
             return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise ModelError(
+            raise ChatError(
                 "The model's server did not answer with a chat completion. Check TOOLBAY_LLM_URL."
             ) from None
 
@@ -56,9 +56,9 @@ class OpenAiCompatibleChat:
             with self._http.stream("POST", self._url, json=request, headers=headers) as response:
                 for chunk in response.iter_bytes():
                     if len(body := body + chunk) > MIB or time.monotonic() > deadline:
-                        raise ModelError("The model's answer did not end.")
+                        raise ChatError("The model's answer did not end.")
         except httpx2.HTTPError as error:
-            raise ModelError(
+            raise ChatError(
                 f"The model's server did not answer ({type(error).__name__}). Check that it runs at TOOLBAY_LLM_URL."
             ) from None
         return response, body
@@ -70,5 +70,5 @@ def _check_status(response: httpx2.Response) -> None:
         wait = response.headers.get("retry-after", "")
         raise Throttled(float(wait) if wait.isdecimal() else None)
     if not response.is_success:
-        kind = Unusable if status in (400, 413, 422) else ModelError
+        kind = Unusable if status in (400, 413, 422) else ChatError
         raise kind(f"The model's server answered HTTP {status}. {_MENDS.get(status, 'Its own log says why.')}")

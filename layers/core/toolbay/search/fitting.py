@@ -21,11 +21,18 @@ _IN_COMPOUND = 0.6  # without the rest of it: medical records are no DNS records
 _AS_SYNONYM = 0.6
 
 _ACTIONS = frozenset(word.sense for word in words(f"{ACTIONS} manage use work"))
-_SYNONYMS = {word: group for group in SYNONYMS for word in group}
 _PROPER_NOUN = re.compile(r"(?<=[a-z,] )[A-Z][a-z]\w*(?: [A-Z]\w+)*")  # `Jira`, in `Search and update Jira issues`
 _LEADING_VERB = re.compile(r"^\s*\w+(?= (?:an?|the|my|our|this|some) )")  # `file`, in `file a ticket`
 _PUNCTUATION = re.compile(r"[,.;:!?()]")
 _PLURAL = re.compile(r"(?<=\w[^s])s$|(?<=ss|sh|ch|.x)es$")
+
+
+def _singular(word: str) -> str:
+    """A stemmer goes too far here: it takes `productivity` for `product`, and `documentation` for `document`."""
+    return _PLURAL.sub("", re.sub("ies$", "y", word))
+
+
+_SYNONYMS = {_singular(word): list(map(_singular, group)) for group in SYNONYMS for word in group}
 
 
 class Service(NamedTuple):
@@ -96,11 +103,6 @@ def _phrases(text: str) -> list[frozenset[str]]:
         for is_gap, run in groupby(words(part), lambda word: word.is_stop or word.sense in _ACTIONS)
         if not is_gap
     ]
-
-
-def _singular(word: str) -> str:
-    """A stemmer goes too far here: it takes `productivity` for `product`, and `documentation` for `document`."""
-    return _PLURAL.sub("", re.sub("ies$", "y", word))
 
 
 def _every(phrases: Iterable[frozenset[str]]) -> frozenset[str]:

@@ -7,11 +7,12 @@ from toolbay.domain.activity import CALL, Action, Activity
 from toolbay.domain.ids import new_id
 from toolbay.domain.keys import Caller
 from toolbay.domain.setting_changes import Changes
+from toolbay.domain.times import DAY
 from toolbay.domain.traces import Trace
 from toolbay.storage.audit_layout import AuditLayout
 from toolbay.storage.ports import Put
 
-KEPT_SECONDS = 90 * 24 * 3600
+KEPT_SECONDS = 90 * DAY
 
 
 def entry(

@@ -4,12 +4,13 @@ import time
 
 from toolbay.domain.ids import new_id, short_hash
 from toolbay.domain.publication import Collection
+from toolbay.domain.times import DAY
 from toolbay.services.gateway import Gateway
 from toolbay.storage.archive import Blob
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Delete, Raced
 
-RESULT_SECONDS = 24 * 3600
+RESULT_SECONDS = DAY
 CONDEMNED_SECONDS = 120
 _PIN_SECONDS = 15 * 60
 

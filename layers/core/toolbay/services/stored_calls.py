@@ -13,6 +13,7 @@ from toolbay.domain.jobs import AdvanceCall
 from toolbay.domain.keys import user_tag
 from toolbay.domain.questions import Exchange
 from toolbay.domain.stored_calls import Sealed, StoredCall
+from toolbay.domain.times import DAY
 from toolbay.services import activity, jobs
 from toolbay.services.blobs import RESULT_SECONDS, results_folder
 from toolbay.services.gateway import Gateway
@@ -25,7 +26,7 @@ NO_SUCH_CALL = "You have no call with that id. One is kept until a day after it 
 
 Step = Callable[[StoredCall], StoredCall]
 
-_UNFINISHED_SECONDS = 30 * 24 * 3600  # time for a laptop that was off to end it properly
+_UNFINISHED_SECONDS = 30 * DAY  # time for a laptop that was off to end it properly
 _REQUEUE_SECONDS = 5
 
 
@@ -106,9 +107,12 @@ def seal(gateway: Gateway, project_id: str, call_id: str, value: object) -> Seal
 
 
 def unseal(gateway: Gateway, project_id: str, call_id: str, sealed: Sealed | None) -> Any:
-    if sealed is None or (ciphertext := gateway.backend.blobs.get(sealed.blob)) is None:
-        raise NotFound("What this call had stored is gone.")
-    return json.loads(gateway.vault.open_apart(sealed.key, ciphertext, Binding(project_id, "calls", call_id)))
+    """Raises `NotFound` if it has expired, or if the key that sealed it is lost."""
+    if sealed and (ciphertext := gateway.backend.blobs.get(sealed.blob)):
+        data = gateway.vault.try_open_apart(sealed.key, ciphertext, Binding(project_id, "calls", call_id))
+        if data is not None:
+            return json.loads(data)
+    raise NotFound("What this call had stored is gone.")
 
 
 def exchange_of(gateway: Gateway, project_id: str, call: StoredCall) -> Exchange:

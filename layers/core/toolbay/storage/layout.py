@@ -1,4 +1,4 @@
-"""Where every record lies in the table. Each partition but the list of projects begins with its project's id."""
+"""Where every record lies in the table. Each partition of a project begins with that project's id."""
 
 from dataclasses import dataclass
 
@@ -131,7 +131,7 @@ class Layout:
         return Shelf(RetiredGeneration, f"{self.project_id}#retired")
 
     def running_refreshes(self, host: str) -> Shelf[str]:
-        """The hash of the URL that each asks, by the id of its job. These expire."""
+        """For each job that refreshes from this host, the hash of its server's URL. These expire."""
         return Shelf(str, f"{self.project_id}#running-refreshes", f"{host}#")
 
     def waiting_refreshes(self, url_or_host: str) -> Shelf[DueAccount]:

@@ -94,7 +94,7 @@ class Blobs(Protocol):
 
 class Queues(Protocol):
     def send(self, queue: "QueueName", bodies: Sequence[str], delay: int = 0) -> None:
-        """Each is delivered at least once, in any order, after `delay` seconds, of which there may be up to 9."""
+        """Each is delivered at least once, in any order, after `delay` seconds. `delay` is at most 9."""
 
 
 class DataKeys(Protocol):

@@ -66,6 +66,9 @@ class Shelf(Generic[T]):
     def __getitem__(self, name: str) -> Slot[T]:
         return Slot(self.kind, Address(self.partition, self.prefix + name), self.revision)
 
+    def decode(self, item: Item) -> "Stored[T]":
+        return Slot(self.kind, Address(self.partition, item.name), self.revision).decode(item)
+
     def name_of(self, stored: "Stored[T]") -> str:
         return stored.slot.address.name.removeprefix(self.prefix)
 
@@ -129,7 +132,7 @@ class Records:
     ) -> list[Stored[T]]:
         start = shelf.prefix + after if after else None
         items = self.table.query(shelf.partition, shelf.prefix, after=start, limit=limit, backward=backward)
-        return [Slot(shelf.kind, Address(shelf.partition, item.name), shelf.revision).decode(item) for item in items]
+        return list(map(shelf.decode, items))
 
     def values(self, shelf: Shelf[T]) -> list[T]:
         return [stored.value for stored in self.scan(shelf)]

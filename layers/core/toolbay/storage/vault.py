@@ -3,14 +3,18 @@
 import json
 import os
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from toolbay.domain.errors import NewerFormat, ToolbayError, Unavailable
 from toolbay.storage.ports import DataKeys
+
+T = TypeVar("T")
 
 SEAL_FORMAT = 1
 OAUTH_CLIENT = "oauth-client"  # stands for the account, in the binding of a connector's own client secret
@@ -52,16 +56,23 @@ class Vault:
         return AESGCM(self._unwrap(wrapped, binding)).decrypt(nonce, ciphertext, _associated_data(binding))
 
     def try_open(self, sealed: str, binding: Binding) -> str | None:
-        """None if it is damaged, or was sealed under another key. An outage or a newer format still raises."""
-        try:
-            return self.open(sealed, binding)
-        except (Unavailable, NewerFormat):
-            raise
-        except (ToolbayError, InvalidTag, ValueError):
-            return None
+        return _unless_unreadable(lambda: self.open(sealed, binding))
+
+    def try_open_apart(self, key: str, ciphertext: bytes, binding: Binding) -> bytes | None:
+        return _unless_unreadable(lambda: self.open_apart(key, ciphertext, binding))
 
     def _unwrap_uncached(self, wrapped: bytes, binding: Binding) -> bytes:
         return self._data_keys.unwrap(wrapped, asdict(binding))
+
+
+def _unless_unreadable(opened: Callable[[], T]) -> T | None:
+    """None if it is damaged, or was sealed under another key. An outage or a newer format still raises."""
+    try:
+        return opened()
+    except (Unavailable, NewerFormat):
+        raise
+    except (ToolbayError, InvalidTag, ValueError):
+        return None
 
 
 def _check_format(sealed: str) -> None:

@@ -1,1 +1,1 @@
-"""How the gateway talks to MCP servers, and which addresses it will talk to."""
+"""How the gateway talks to MCP servers, REST APIs and Lambda functions, and which addresses it will talk to."""

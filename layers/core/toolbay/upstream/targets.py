@@ -1,4 +1,4 @@
-"""What the services hand to the MCP client, and what they get back."""
+"""What the services hand to a driver, and what they get back."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future

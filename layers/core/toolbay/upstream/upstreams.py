@@ -24,18 +24,18 @@ _NO_COMMANDS = NoServer("This gateway does not start commands. Only one on your 
 
 
 class Upstreams:
-    def __init__(self, guard: Guard, *, stdio: bool, role_arns: Collection[str] = ()) -> None:
-        """`stdio` is true in a process that keeps running between requests, unlike Lambda's."""
+    def __init__(self, guard: Guard, *, long_running: bool, role_arns: Collection[str] = ()) -> None:
+        """Only a process that keeps running between requests, unlike Lambda's, starts commands and holds streams."""
         self.network = Network(guard)
         self._bulkhead = Bulkhead()
         self._stdio = StdioDriver(self.network)
         credentials = Credentials(guard, Roles(role_arns))
         self._drivers: dict[Kind | Convention, Driver] = {
-            "remote": RemoteDriver(self.network, RemoteDialer(credentials, listens=stdio)),
+            "remote": RemoteDriver(self.network, RemoteDialer(credentials, listens=long_running)),
             "openapi": ApiDriver(self.network, credentials),
             "mcp": RemoteDriver(self.network, FunctionDialer(credentials)),
             "agentcore": AgentCoreDriver(self.network, credentials),
-            "stdio": self._stdio if stdio else _NO_COMMANDS,
+            "stdio": self._stdio if long_running else _NO_COMMANDS,
             "search_only": NoServer("A search-only connector has no server."),
         }
 

@@ -21,7 +21,7 @@ from toolbay.domain.errors import NotFound, ToolbayError
 from toolbay.domain.keys import Caller
 from toolbay.web import wire
 from toolbay.web.observability import begin_invocation
-from toolbay.web.requests import Event, Request, Visit, check_project
+from toolbay.web.requests import Event, HttpRequest, Request, check_project
 from toolbay.web.responses import error_response, json_response
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -40,9 +40,11 @@ class Route:
     redirects: bool = False
     needs_key: bool = True
     public: bool = False  # a public project answers it without a key
-    needs: Callable[[Caller], None] | None = None  # so that a caller who may not is told that, and not what to mend
+    needs: Callable[[Caller], None] | None = (
+        None  # a permission check, made before validation so that 403 comes before 400
+    )
 
-    def answer(self, visit: Visit, path_values: dict[str, str]) -> Response[Any]:
+    def answer(self, visit: HttpRequest, path_values: dict[str, str]) -> Response[Any]:
         try:
             answer = self.function(**self._arguments(visit), **path_arguments(visit, path_values))
             if isinstance(answer, Response):
@@ -51,7 +53,7 @@ class Route:
         except Exception as error:
             return error_response(error, self.operation_id, visit.header("authorization"))
 
-    def _arguments(self, visit: Visit) -> dict[str, Any]:
+    def _arguments(self, visit: HttpRequest) -> dict[str, Any]:
         if not self.needs_key:
             return {"visit": visit}
         models, query = self.function.__annotations__, visit.query()
@@ -110,7 +112,7 @@ def _bind(route: Route, resolver: APIGatewayHttpResolver) -> Callable[..., Respo
     def answer(**path_values: str) -> Response[Any]:
         event = resolver.current_event.raw_event
         gateway = begin_invocation(resolver.lambda_context)
-        response = route.answer(Visit(event, gateway), path_values)
+        response = route.answer(HttpRequest(event, gateway), path_values)
         if gateway.settings.table and not _fits_lambda(response.body or ""):
             too_large = ToolbayError("The answer is larger than the 6 MiB that Lambda can send. Ask for less at once.")
             return error_response(too_large, route.operation_id)
@@ -125,7 +127,7 @@ def _fits_lambda(body: str) -> bool:
     return 6 * len(body) <= most or len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) <= most
 
 
-def path_arguments(visit: Visit, path_values: dict[str, str]) -> dict[str, str]:
+def path_arguments(visit: HttpRequest, path_values: dict[str, str]) -> dict[str, str]:
     decoded = visit.event.get("pathParameters") or {}
     values = {name: decoded.get(name) or unquote(value) for name, value in path_values.items()}
     if any(len(value.encode()) > _PATH_PARAMETER_BYTES for value in values.values()):

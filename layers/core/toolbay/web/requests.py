@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import zlib
 from base64 import b64decode
 from collections.abc import Mapping
@@ -14,6 +13,7 @@ from uuid import UUID
 
 from toolbay.domain import limits
 from toolbay.domain.errors import BadRequest, Forbidden, PayloadTooLarge, Unauthorized
+from toolbay.domain.json_objects import json_object
 from toolbay.domain.keys import Caller
 from toolbay.domain.limits import USER_CHARACTERS
 from toolbay.domain.site import Site
@@ -24,8 +24,8 @@ Event = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
-    """A request from someone who is not known yet."""
+class HttpRequest:
+    """A request as it came, without its authenticated caller."""
 
     event: Event
     gateway: Gateway
@@ -81,23 +81,10 @@ class Visit:
 
 
 @dataclass(frozen=True, slots=True)
-class Request(Visit):
+class Request(HttpRequest):
     caller: Caller
     resumes: str | None = None  # the stored call that an MCP client has come back to, in place of making it again
     meta: Mapping[str, Any] = field(default_factory=dict)  # an MCP request's `_meta`
-
-
-def json_object(text: str | bytes, what: str, **options: Any) -> dict[str, Any]:
-    """No text at all is an empty object. `what` begins each refusal, and `options` are for `json.loads`."""
-    try:
-        fields = json.loads(text or "{}", **options)
-    except RecursionError:
-        raise BadRequest(f"{what} is nested too deeply.") from None
-    except ValueError as error:
-        raise BadRequest(f"{what} is not JSON: {error}.") from None
-    if not isinstance(fields, dict):
-        raise BadRequest(f"{what} must be a JSON object.")
-    return fields
 
 
 def check_project(caller: Caller, given: object) -> None:

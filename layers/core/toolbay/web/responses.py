@@ -1,4 +1,4 @@
-"""JSON responses, and the one place where an error becomes a status."""
+"""JSON responses, and the status and body that an error gets in REST."""
 
 from aws_lambda_powertools.event_handler import Response
 from pydantic_core import to_json

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from toolbay.answers import ConnectorHit, SearchAnswer, Suggestion, ToolHit
 from toolbay.domain import limits, names
-from toolbay.domain.publication import Method
+from toolbay.domain.publication import RankingMethod
 from toolbay.domain.site import Site
 from toolbay.domain.views import ConnectorView, View
 from toolbay.services.search.tool_search import Hit, Search, search
@@ -32,7 +32,7 @@ class SearchQuery(Query):
         False,
         description="Give one tool with its inputSchema. Needs its connectionKey as namespace, its name as query.",
     )
-    ranking: Method = Field("bm25", description="bm25 matches words. hybrid matches meaning too.")
+    ranking: RankingMethod = Field("bm25", description="bm25 matches words. hybrid matches meaning too.")
     suggest: Flag = Field(False, description="Also name connectors that fit the query but are not connected yet.")
 
 

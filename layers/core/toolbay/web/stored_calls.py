@@ -51,7 +51,7 @@ def list_calls(request: Request, query: Paging) -> Calls:
 def get_call(request: Request, call_id: str, query: WaitQuery) -> Succeeded | Failed | Withheld:
     """Get a stored call's answer, or what it waits for"""
     gateway, caller, deadline = request.gateway, request.caller, time.monotonic() + query.wait
-    call = follow.for_news(gateway, caller, audience.find_call(gateway, caller, call_id), deadline)
+    call = follow.until_end_or_question(gateway, caller, audience.find_call(gateway, caller, call_id), deadline)
     if call.has_ended and call.maker.user != caller.user:
         fields = _without_result(call)
     else:
@@ -102,5 +102,5 @@ def _summary(request: Request, call: StoredCall) -> CallSummary:
         "createdAt": iso(call.created_at),
         "effect": call.approval.effect if call.approval else None,
         "reason": call.approval.reason if call.approval else None,
-        "needsYou": audience.needs(request.caller, call),
+        "needsYou": audience.waits_for(request.caller, call),
     }

@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from toolbay.domain import limits
 from toolbay.domain.errors import BadRequest
+from toolbay.domain.excerpts import field_path
 from toolbay.domain.groups import clean_group
 
 M = TypeVar("M", bound=BaseModel)
@@ -70,7 +71,7 @@ def parse(model: type[M], fields: dict[str, Any]) -> M:
 
 def _describe(model: type[BaseModel], fault: ErrorDetails) -> str:
     location = fault["loc"]
-    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in location).lstrip(".")
+    path = field_path(location)
     if fault["type"] == "extra_forbidden" and len(location) == 1:
         known = ", ".join(field.alias or name for name, field in model.model_fields.items())
         return f"{path} is not a field here. The fields: {known or 'none'}."

@@ -17,7 +17,7 @@ from toolbay.domain.openapi.operations import Operation, operations_of
 from toolbay.domain.openapi.parameters import arguments_of, declared_parameters, place_and_name
 from toolbay.domain.openapi.schemas import Schemas
 from toolbay.domain.openapi.templates import BODY, Template, has_dot_segment, is_json
-from toolbay.domain.schemas.keywords import list_at, object_at
+from toolbay.domain.schemas.keywords import list_at, object_at, text_at
 from toolbay.domain.snapshots import first_warnings
 from toolbay.domain.tools import REQUEST_TEMPLATE, JsonObject
 
@@ -124,7 +124,7 @@ def _description(summary: str, fields: JsonObject, operation: Operation) -> str:
 
 
 def _text(fields: JsonObject, name: str) -> str:
-    return value.strip() if isinstance(value := fields.get(name), str) else ""
+    return text_at(fields, name).strip()
 
 
 def _json_answer(document: Document, fields: JsonObject) -> str | None:

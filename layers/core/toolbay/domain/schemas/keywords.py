@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import unquote
 
-from toolbay.domain.tools import JsonObject
+JsonObject = dict[str, Any]
 
 
 def list_at(schema: JsonObject, keyword: str) -> list[Any]:
@@ -12,6 +12,10 @@ def list_at(schema: JsonObject, keyword: str) -> list[Any]:
 
 def object_at(schema: JsonObject, keyword: str) -> JsonObject:
     return value if isinstance(value := schema.get(keyword), dict) else {}
+
+
+def text_at(schema: JsonObject, keyword: str) -> str:
+    return value if isinstance(value := schema.get(keyword), str) else ""
 
 
 def properties_of(schema: JsonObject) -> JsonObject:

@@ -16,6 +16,7 @@ from referencing.jsonschema import DRAFT202012
 from toolbay.domain.budgets.metered_validators import Meter, steps_to_read
 from toolbay.domain.budgets.step_budget import OverBudget
 from toolbay.domain.schemas.json_types import allowed_types, choices, declares_null, read_json, types_of
+from toolbay.domain.schemas.keywords import required_of
 from toolbay.domain.schemas.validation import Fault, Undecided, budget_for, compiled, find_fault, judge
 from toolbay.domain.tools import JsonObject
 
@@ -130,7 +131,7 @@ class _Walk:
     def _object(self, schema: JsonObject, value: JsonObject) -> _Mended:
         declared = schema.get("properties") or {}
         others = True if "patternProperties" in schema else schema.get("additionalProperties")
-        required = set(names) if isinstance(names := schema.get("required"), list) else set()
+        required = required_of(schema).keys()
         parts = {key: self.mend(declared.get(key, others), each) for key, each in value.items()}
         kept = {
             key: part

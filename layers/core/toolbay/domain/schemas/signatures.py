@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from toolbay.domain.budgets.step_budget import OverBudget, StepBudget
 from toolbay.domain.excerpts import CUT, literal, plain_or_quoted, shorten
+from toolbay.domain.schemas.json_types import choices
 from toolbay.domain.schemas.keywords import list_at, object_at, properties_of, required_of, resolve, without
 from toolbay.domain.tools import JsonObject
 
@@ -67,7 +68,7 @@ class _Writer:
             shared = without(schema, keyword)
             branches = (self._merged(shared, self._resolved(each, nesting)) for each in schema[keyword])
             found = [each for branch in branches for each in self._alternatives(branch, depth, nesting + 1)]
-        elif values := [schema["const"]] if "const" in schema else list_at(schema, "enum"):
+        elif values := choices(schema):
             found = [literal(value) for value in values[: self._detail.choices + 1] if value is not None]
         else:
             found = [self._typed(schema, name, depth, nesting) for name in _types(schema)]

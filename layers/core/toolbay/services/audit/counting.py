@@ -10,14 +10,14 @@ from toolbay.domain import usage
 from toolbay.domain.activity import CALL, Activity
 from toolbay.domain.ids import first_id_at
 from toolbay.domain.jobs import CountUsage
-from toolbay.domain.times import day_of
+from toolbay.domain.times import DAY, day_of
 from toolbay.domain.usage import CountedDay, Dimension
 from toolbay.services import activity, jobs
 from toolbay.services.gateway import Gateway
 from toolbay.storage.audit_layout import AuditLayout
 from toolbay.storage.ports import Put, Raced
 
-KEPT_SECONDS = 400 * 24 * 3600
+KEPT_SECONDS = 400 * DAY
 SETTLE_SECONDS = 120  # an entry is written within this time of getting its id, so none turns up behind the count
 
 _MOST_AT_ONCE = 20_000
@@ -37,7 +37,7 @@ def count_usage(gateway: Gateway, project_id: str) -> None:
 
 def counted_through(gateway: Gateway, layout: AuditLayout) -> str:
     """The id of the last counted entry. Days after today are ignored, as only a wrong clock can have made them."""
-    tomorrow = day_of(time.time() + 24 * 3600)
+    tomorrow = day_of(time.time() + DAY)
     latest = gateway.records.scan(layout.counted_days, after=tomorrow, limit=2, backward=True)
     return max((day.value.through for day in latest), default="")  # two entries at midnight may swap days
 

@@ -9,15 +9,16 @@ from toolbay.domain.activity import Activity, ActivityFilter
 from toolbay.domain.ids import first_id_at
 from toolbay.domain.keys import Caller
 from toolbay.domain.patterns import Patterns
+from toolbay.domain.times import DAY
 from toolbay.services.audit import counting
 from toolbay.services.catalog.view_inputs import inputs_of
 from toolbay.services.gateway import Gateway
 from toolbay.storage.audit_layout import AuditLayout
 from toolbay.storage.records import Page, Shelf
 
-_MOST_READ = 2_000  # for one page, which may so be short or empty and still have a cursor
+_MOST_READ = 2_000  # entries for one page. A page that reaches this may be short or empty, and has a cursor
 
-_CLOCK_SLACK_SECONDS = 24 * 3600
+_CLOCK_SLACK_SECONDS = DAY
 _ID_SLACK_SECONDS = 1  # an entry's id is made a moment before its time is taken
 
 
@@ -40,7 +41,7 @@ def list_activity(
 
 
 def _candidates(
-    gateway: Gateway, project_id: str, wanted: ActivityFilter, cursor: str | None, at_first: int
+    gateway: Gateway, project_id: str, wanted: ActivityFilter, cursor: str | None, first_page: int
 ) -> Iterator[Activity]:
     """Newest first. Entries that a wrong clock dated in the future come last, or they would bury today's."""
     layout, future = AuditLayout(project_id), first_id_at(time.time() + _CLOCK_SLACK_SECONDS)
@@ -51,16 +52,16 @@ def _candidates(
         """The entries whose ids are above `low`, and below all of `highs`."""
         low, high = max(low, first), min(filter(None, (*highs, end)), default=None)
         if high is None or low < high:
-            stream = gateway.records.stream(shelf, after=high, first_page=at_first, backward=True)
+            stream = gateway.records.stream(shelf, after=high, first_page=first_page, backward=True)
             yield from takewhile(lambda entry: entry.id > low, (each.value for each in stream))
 
-    log, is_past_done = layout.activity(wanted.user), cursor is not None and cursor > future
-    if not is_past_done:
+    log, is_in_future_entries = layout.activity(wanted.user), cursor is not None and cursor > future
+    if not is_in_future_entries:
         copied = counting.counted_through(gateway, layout) if wanted.leaves_out_calls else ""
         yield from between(log, copied, cursor, future)
         if copied:
             yield from between(layout.changes, "", cursor, f"{copied}0")  # the next name after that id
-    yield from between(log, future, cursor if is_past_done else None)
+    yield from between(log, future, cursor if is_in_future_entries else None)
 
 
 def _shown_to(gateway: Gateway, caller: Caller) -> Callable[[Activity], bool]:
@@ -71,8 +72,8 @@ def _shown_to(gateway: Gateway, caller: Caller) -> Callable[[Activity], bool]:
     hidden = {key for key, each in inputs_of(gateway, caller)[0].connectors.items() if not access.may_see(each)}
 
     def is_shown(entry: Activity) -> bool:
-        # If a guess vanished, its maker would learn that the connector exists.
-        if entry.connection_key in hidden and not entry.is_guess:
+        # If a call of a made-up name vanished, its maker would learn that the connector exists.
+        if entry.connection_key in hidden and not entry.is_unknown_tool:
             return False
         if patterns is None or (caller.key and entry.key_id == caller.key.id):
             return True

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from itertools import chain, islice, takewhile
 
 from toolbay.domain import usage
@@ -40,7 +40,7 @@ def usage_report(
 ) -> Report:
     caller.must_be_admin()
     until = until or today()
-    since = since or until - timedelta(DEFAULT_DAYS - 1)
+    since = since or _days_before(until, DEFAULT_DAYS - 1)
     if since > until:
         raise BadRequest(f"since, {since}, is later than until, {until}.")
     layout, first, last = AuditLayout(caller.project_id), since.isoformat(), until.isoformat()
@@ -76,7 +76,7 @@ def last_uses(gateway: Gateway, project_id: str, keys: Sequence[Key]) -> dict[st
 def _counted(
     gateway: Gateway, layout: AuditLayout, by: Grouping, first: str, last: str
 ) -> Iterator[tuple[str, Totals]]:
-    just_before = first[:-1] + chr(ord(first[-1]) - 1) + "~"  # after every record of the day before
+    just_before = f"{_days_before(date.fromisoformat(first), 1)}~"  # sorts after every record of the day before
     if by == "day":
         days = layout.counted_days
         found = ((days.name_of(each), each.value.totals) for each in gateway.records.stream(days, after=just_before))
@@ -86,3 +86,8 @@ def _counted(
     parts = gateway.records.stream(shelf, after=just_before, first_page=8, longest_page=32)
     for part in takewhile(lambda each: shelf.name_of(each).partition("#")[0] <= last, parts):
         yield from part.value.items()
+
+
+def _days_before(day: date, days: int) -> date:
+    """Or the first date that there is."""
+    return date.fromordinal(max(1, day.toordinal() - days))

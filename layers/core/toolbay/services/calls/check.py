@@ -8,7 +8,7 @@ from functools import partial
 from toolbay.domain import names
 from toolbay.domain.accounts import Account
 from toolbay.domain.approvals import Approval
-from toolbay.domain.calls import PreparedCall
+from toolbay.domain.calls import NotRun, PreparedCall
 from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import CallCode, CallError
 from toolbay.domain.policy import Refusal
@@ -124,10 +124,10 @@ def _check_rules(
         deciding = deciding_rule(lambda schema: judge(schema, arguments) is None)
     except Undecided:
         words = "its arguments are too large or too deeply nested to be checked against this project's rules"
-        raise CallError("DENIED", f"{name} was not run: {words}.") from None
+        raise NotRun("DENIED", name, f"{words}.") from None
     if deciding and deciding.rule.effect == "deny":
         words = "a rule of this project denies it with these arguments"
-        raise CallError("DENIED", _with_reason(f"{name} was not run: {words}.", deciding))
+        raise NotRun("DENIED", name, _with_reason(f"{words}.", deciding))
     return Approval.of(deciding.rule) if deciding else None
 
 

@@ -13,7 +13,7 @@ from toolbay.domain.traces import Trace
 from toolbay.domain.views import View
 from toolbay.services.calls.check import CheckedCall
 from toolbay.services.calls.execute import execute
-from toolbay.services.calls.locate import Source
+from toolbay.services.calls.locate import ResourceSource
 from toolbay.services.calls.rate_limits import count_calls
 from toolbay.services.calls.record import CallLog
 from toolbay.services.gateway import Gateway
@@ -27,7 +27,7 @@ def complete(
     caller: Caller,
     site: Site,
     view: View,
-    source: Source,
+    source: ResourceSource,
     method: Method,
     params: JsonObject,
     trace: Trace | None,

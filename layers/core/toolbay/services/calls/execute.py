@@ -63,7 +63,7 @@ def execute(
         if account.failed:
             account_health.clear_refusal(gateway, project_id, account)
         if isinstance(result, ToolResult) and result.may_have_changed_tools and not result.is_error:
-            rechecks.guess(gateway, project_id, account, call.tool.name)
+            rechecks.recheck_after_call(gateway, project_id, account, call.tool.name)
     return result
 
 

@@ -13,9 +13,10 @@ from toolbay.domain.errors import BadRequest
 from toolbay.domain.excerpts import literal
 from toolbay.domain.methods import READ_RESOURCE
 from toolbay.domain.results import ResourceLink, ToolResult
+from toolbay.domain.times import DAY
 from toolbay.domain.views import ConnectorView, View
 from toolbay.services.calls.check import CheckedCall
-from toolbay.services.catalog.resources import Entry, by_precedence, entries_of, snapshot_of
+from toolbay.services.catalog.resources import Entry, by_precedence, entries_of, listed_by
 from toolbay.services.gateway import Gateway
 from toolbay.storage.call_layout import CallLayout
 from toolbay.storage.ports import Put
@@ -23,22 +24,24 @@ from toolbay.storage.ports import Put
 if TYPE_CHECKING:
     from mcp.shared.uri_template import UriTemplate
 
-_LINK_SECONDS = 7 * 24 * 3600
+_LINK_SECONDS = 7 * DAY
 _MOST_LINKS = 500  # of one result
 
 
-class Source(NamedTuple):
+class ResourceSource(NamedTuple):
     owner: ConnectorView
     account: Account
 
 
-def sources_of(gateway: Gateway, view: View, user: str, uri: str, owners: Iterable[ConnectorView]) -> list[Source]:
+def sources_of(
+    gateway: Gateway, view: View, user: str, uri: str, owners: Iterable[ConnectorView]
+) -> list[ResourceSource]:
     """At most one account of each connector: those that linked to the URI for this user, else those that list it."""
     carrying = {each.connector.key: each for each in owners if each.carries(READ_RESOURCE)}
     if not carrying or len(uri) > limits.URI_CHARACTERS:
         return []
     linked = [
-        Source(owner, account)
+        ResourceSource(owner, account)
         for link in gateway.records.values(CallLayout(view.project.id).resource_links(user, uri))
         if (owner := carrying.get(link.connection_key))
         for account in owner.accounts
@@ -47,22 +50,22 @@ def sources_of(gateway: Gateway, view: View, user: str, uri: str, owners: Iterab
     return linked or [each for owner in carrying.values() for each in islice(_listing(gateway, view, owner, uri), 1)]
 
 
-def only_source(sources: list[Source], uri: str) -> Source | None:
+def only_source(sources: list[ResourceSource], uri: str) -> ResourceSource | None:
     if len(sources) > 1:
         keys = " and ".join(each.owner.connector.key for each in sources)
         raise BadRequest(f"{literal(uri, 300)} could come from {keys}. Name one to toolbay_resource, as connectionKey.")
     return sources[0] if sources else None
 
 
-def template_sources(gateway: Gateway, view: View, template: str) -> list[Source]:
+def template_sources(gateway: Gateway, view: View, template: str) -> list[ResourceSource]:
     return [
-        Source(owner, account)
+        ResourceSource(owner, account)
         for owner in view.connectors.values()
         if owner.carries(READ_RESOURCE)
         for account in [
             each
             for each in by_precedence(owner)
-            if resources.find(snapshot_of(gateway, view.project.id, each, "template"), "template", template)
+            if resources.find(listed_by(gateway, view.project.id, each, "template"), "template", template)
         ][:1]
     ]
 
@@ -96,14 +99,14 @@ def link_writes(project_id: str, user: str, call: CheckedCall, result: ToolResul
     ]
 
 
-def _listing(gateway: Gateway, view: View, owner: ConnectorView, uri: str) -> Iterator[Source]:
+def _listing(gateway: Gateway, view: View, owner: ConnectorView, uri: str) -> Iterator[ResourceSource]:
     """The accounts that list the URI, then those with a template that matches it."""
-    snapshots = [(each, snapshot_of(gateway, view.project.id, each, "resource")) for each in by_precedence(owner)]
-    yield from (Source(owner, account) for account, each in snapshots if resources.find(each, "resource", uri))
+    snapshots = [(each, listed_by(gateway, view.project.id, each, "resource")) for each in by_precedence(owner)]
+    yield from (ResourceSource(owner, account) for account, each in snapshots if resources.find(each, "resource", uri))
     for account, snapshot in snapshots:
         templates = (resources.as_listed(each)["uriTemplate"] for each in resources.entries(snapshot, "template"))
         if any(_matches(template, uri) for template in templates):
-            yield Source(owner, account)
+            yield ResourceSource(owner, account)
 
 
 def _matches(template: str, uri: str) -> bool:

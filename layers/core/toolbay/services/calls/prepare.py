@@ -14,7 +14,7 @@ from toolbay.services.catalog.views import poll_for_first_snapshot, tool_at
 from toolbay.services.gateway import Gateway
 
 
-def find_connector(gateway: Gateway, caller: Caller, site: Site, given: Call) -> tuple[View, ConnectorView, Call]:
+def connector_for_call(gateway: Gateway, caller: Caller, site: Site, given: Call) -> tuple[View, ConnectorView, Call]:
     """An agent often calls just after an account was connected, so this waits a little for a first snapshot."""
     if given.account == "":  # as models fill in a field that they mean to leave out
         given = replace(given, account=None)

@@ -86,7 +86,7 @@ def find_method(view: View, owner: ConnectorView, name: str) -> Method:
 def method_version(
     gateway: Gateway, site: Site, view: View, account: Account, method: Method, arguments: JsonObject
 ) -> str:
-    """That of the prompt which is asked for, as this account's own snapshot has it. A resource has none."""
+    """The requested prompt's version in this account's snapshot. A resource has no version."""
     if not account.active:
         raise needs_sign_in(site, account, "has been signed out")
     if method is not GET_PROMPT:

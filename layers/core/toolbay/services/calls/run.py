@@ -22,7 +22,7 @@ from toolbay.services.calls import defer, resolve
 from toolbay.services.calls.check import CheckedCall, check, check_worth_connecting
 from toolbay.services.calls.execute import execute, seconds_for
 from toolbay.services.calls.locate import link_writes
-from toolbay.services.calls.prepare import find_connector, prepare
+from toolbay.services.calls.prepare import connector_for_call, prepare
 from toolbay.services.calls.rate_limits import count_calls
 from toolbay.services.calls.record import CallLog
 from toolbay.services.gateway import Gateway
@@ -53,7 +53,7 @@ def call_tool(gateway: Gateway, caller: Caller, site: Site, call: Call) -> CallA
     """Raises `CallError` unless a server answered, or the call was stored. A tool's own error is an answer."""
     log = CallLog.before_lookup(gateway, caller, call)
     try:
-        view, owner, call = find_connector(gateway, caller, site, call)
+        view, owner, call = connector_for_call(gateway, caller, site, call)
         log = replace(log, connection_key=owner.connector.key, tool_name=resolve.tool_name(view, owner, call.name))
         check_worth_connecting(view, owner, call.name)
         account = None if call.account == EVERY_ACCOUNT else resolve.choose_account(site, owner, call.account)

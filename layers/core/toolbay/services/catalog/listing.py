@@ -56,7 +56,7 @@ def available_providers(view: View) -> list[Provider]:
         provider
         for provider in providers().values()
         if provider.id not in added
-        and patterns.name_connector(provider.id)
+        and patterns.covers_connector(provider.id)
         and not (hidden and any(server_address(url) in hidden for url in (provider.url, *provider.other_urls)))
     ]
 

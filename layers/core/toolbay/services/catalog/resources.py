@@ -32,7 +32,7 @@ def entries_of(
         return
     seen = set()
     for account in [only] if only else by_precedence(owner):
-        for each in resources.entries(snapshot_of(gateway, project_id, account, kind), kind):
+        for each in resources.entries(listed_by(gateway, project_id, account, kind), kind):
             if each.name not in seen and _is_shown(owner, kind, each):
                 seen.add(each.name)
                 yield Entry(account, each)
@@ -43,7 +43,7 @@ def count_held_prompts(gateway: Gateway, project_id: str, owner: ConnectorView) 
     prompts = (
         each
         for account in accounts
-        for each in resources.entries(snapshot_of(gateway, project_id, account, "prompt"), "prompt")
+        for each in resources.entries(listed_by(gateway, project_id, account, "prompt"), "prompt")
     )
     return len({each.name for each in prompts if owner.policy.is_held(each.version)})
 
@@ -52,7 +52,7 @@ def by_precedence(owner: ConnectorView) -> list[Account]:
     return sorted(owner.active_accounts, key=lambda account: account is not owner.default)
 
 
-def snapshot_of(gateway: Gateway, project_id: str, account: Account, kind: Listed) -> Snapshot | None:
+def listed_by(gateway: Gateway, project_id: str, account: Account, kind: Listed) -> Snapshot | None:
     return published.snapshot_or_none(gateway, project_id, account.prompts if kind == "prompt" else account.resources)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields, replace
 from typing import Any
 
-from toolbay.domain.connectors import SETTINGS, Command, Connector, OAuthClient, kept_names
+from toolbay.domain.connectors import SETTINGS, Command, Connector, OAuthClient, default_oauth_client, kept_names
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.ids import new_id
 from toolbay.providers.catalog import providers
@@ -59,6 +59,4 @@ def _oauth_after(before: Connector, after: Connector, settings: GivenSettings, *
     stored = before.oauth
     if stored and (before.url != after.url or not (given or is_patch)):
         stored = stored.without_client()
-    if given and not stored and after.kind == "openapi":
-        stored = OAuthClient(send_resource=False)  # it belongs to MCP's discovery, and some servers refuse it
-    return given.applied_to(stored) if given else stored
+    return given.applied_to(stored or default_oauth_client(after.kind)) if given else stored

@@ -3,11 +3,12 @@
 import time
 
 from toolbay.domain.accounts import Account
+from toolbay.domain.times import DAY
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Put
 
-_IN_USE_SECONDS = 7 * 24 * 3600
+_IN_USE_SECONDS = 7 * DAY
 _NOTE_EVERY_SECONDS = 3600
 
 

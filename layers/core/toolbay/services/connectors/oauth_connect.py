@@ -19,6 +19,7 @@ from toolbay.domain.ids import digest, new_id
 from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.keys import Caller
 from toolbay.domain.site import Site
+from toolbay.domain.times import DAY
 from toolbay.domain.upstream_grants import SignIn
 from toolbay.providers.catalog import sign_in_hint
 from toolbay.services import activity, jobs
@@ -40,7 +41,7 @@ Reason = Literal["denied", "expired", "replayed", "unknown", "other_user", "othe
 SamePerson = Literal["same", "another", "unknown"]
 
 _SIGN_IN_SECONDS = 20 * 60
-_REMEMBERED_SECONDS = 24 * 3600
+_REMEMBERED_SECONDS = DAY
 
 
 class SignInFailed(BadRequest):

@@ -1,4 +1,4 @@
-"""An account's secrets: sealing them, and opening them for the MCP client."""
+"""An account's secrets: sealing them, and opening them for a driver."""
 
 import json
 import logging
@@ -10,6 +10,7 @@ from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import ToolbayError
 from toolbay.domain.headers import caller_headers
 from toolbay.domain.keys import Caller, user_tag
+from toolbay.domain.times import DAY
 from toolbay.services.credentials.client_tokens import SealedClientTokens
 from toolbay.services.credentials.upstream_grants import SealedUpstreamGrant
 from toolbay.services.gateway import Gateway
@@ -20,7 +21,7 @@ from toolbay.upstream.targets import GrantStore, Target
 
 logger = logging.getLogger(__name__)
 
-_SESSION_SECONDS = 7 * 24 * 3600
+_SESSION_SECONDS = 7 * DAY
 
 
 def identity_of(project_id: str, generation: str, account_id: str) -> str:

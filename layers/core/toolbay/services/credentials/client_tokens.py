@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from toolbay.domain.connectors import OAuthClient
 from toolbay.domain.ids import json_digest
+from toolbay.domain.times import DAY
 from toolbay.services.gateway import Gateway
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Raced
 from toolbay.storage.records import Slot, Stored, version_of
 from toolbay.storage.vault import Binding
 
-_KEPT_SECONDS = 24 * 3600
+_KEPT_SECONDS = DAY
 
 
 def slot_of(layout: Layout, account_id: str) -> Slot[str]:

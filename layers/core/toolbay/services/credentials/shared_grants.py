@@ -31,7 +31,7 @@ def release(grant_id: str) -> list[Write]:
 
 def may_be_shared(gateway: Gateway, layout: Layout, grantee: Grantee, *, has_own_client: bool) -> bool:
     """Whether some account still uses a grant that the service may count as this grantee's."""
-    for prefix in grantee.prefixes_of_alike:
+    for prefix in grantee.same_person_prefixes:
         for stored in gateway.records.stream(grant_holders(grantee.client, prefix), first_page=_PAGE_SIZE):
             if _is_in_use(gateway, stored.value):
                 return True
@@ -53,7 +53,7 @@ def _first_release_grant_is_alike(gateway: Gateway, layout: Layout, grantee: Gra
         sealed = gateway.records.value(layout.upstream_grants[holder.grant_id])
         binding = Binding(layout.project_id, holder.generation, holder.account_id)
         grant = sealed and gateway.vault.try_open(sealed, binding)
-        if grant and grantee.is_like(sign_in.read_grant(grant).grantee) and _is_in_use(gateway, holder):
+        if grant and grantee.may_be_same_person(sign_in.read_grant(grant).grantee) and _is_in_use(gateway, holder):
             return True
     return next(holders, None) is not None
 

@@ -12,6 +12,7 @@ from toolbay.domain import limits, setting_changes
 from toolbay.domain.errors import BadRequest, Conflict, Forbidden, NotFound
 from toolbay.domain.keys import Caller, ConnectIntent, Key, KeyKind, Role, Token, new_key_id
 from toolbay.domain.projects import User
+from toolbay.domain.times import DAY
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
@@ -103,7 +104,7 @@ def create_key(
     caller.must_be_writer()
     # The provider is not asked again, so the key must expire, and must go when this user is deleted.
     if company_days := caller.key and caller.key.vouched_days:
-        longest = math.ceil(company_days * 24 * 3600)
+        longest = math.ceil(company_days * DAY)
         expires_in = min(expires_in or longest, longest)
     expires_at = None if expires_in is None else time.time() + expires_in
     minted = derive(

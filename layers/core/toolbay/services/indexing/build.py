@@ -9,7 +9,7 @@ from toolbay.domain.errors import Unavailable
 from toolbay.domain.ids import first_id_at, new_id
 from toolbay.domain.jobs import BuildIndex, EmbedTools
 from toolbay.domain.publication import BuildRequest, Publication
-from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, Source, ToolTable
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ConnectorTools, ToolTable
 from toolbay.search.build import build_index
 from toolbay.search.index import INDEX_FORMAT
 from toolbay.services import jobs
@@ -88,7 +88,13 @@ def _build_once(gateway: Gateway, layout: Layout, still_running: Check, *, even_
 
 
 def _store_index(
-    gateway: Gateway, layout: Layout, plan: Plan, sources: list[Source], earlier: Publication | None, *, reuse: bool
+    gateway: Gateway,
+    layout: Layout,
+    plan: Plan,
+    sources: list[ConnectorTools],
+    earlier: Publication | None,
+    *,
+    reuse: bool,
 ) -> tuple[Publication, Write]:
     """The postings are built only if the distinct tools or their examples have changed."""
     documents = documents_digest(sources)
@@ -105,7 +111,7 @@ def _store_index(
 
 
 def _update_latest(
-    gateway: Gateway, layout: Layout, plan: Plan, sources: list[Source], requests: list[BuildRequest]
+    gateway: Gateway, layout: Layout, plan: Plan, sources: list[ConnectorTools], requests: list[BuildRequest]
 ) -> None:
     """Keep each connector's latest snapshot among the indexed ones. Users' own refreshes leave this to the build."""
     newest = {request.generation: request.snapshot for request in requests}

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from toolbay.domain.examples import DAY, GeneratedExamples, text_digest
+from toolbay.domain.examples import GeneratedExamples, text_digest
 from toolbay.domain.publication import Publication
-from toolbay.domain.tool_table import Source
+from toolbay.domain.times import DAY
+from toolbay.domain.tool_table import ConnectorTools
 from toolbay.domain.tools import Tool
 from toolbay.services.catalog import published
 from toolbay.services.gateway import Gateway
@@ -69,7 +70,7 @@ def read_backlog(gateway: Gateway, layout: Layout, publication: Publication) -> 
 Texts = dict[str, tuple[Tool, bool]]  # by digest: a tool that has it, and whether a shared account lists that tool
 
 
-def _texts(source: Source, shared_snapshots: set[tuple[str, str]]) -> Texts:
+def _texts(source: ConnectorTools, shared_snapshots: set[tuple[str, str]]) -> Texts:
     generation = source.connector.generation
     listed = (versions for digest, versions in source.snapshots.items() if (generation, digest) in shared_snapshots)
     shared = {version for versions in listed for version in versions}
@@ -85,7 +86,7 @@ def _expiries(shelf: Shelf[GeneratedExamples], known: example_layout.ByText, tex
 
 
 def _tasks(
-    shelf: Shelf[GeneratedExamples], known: example_layout.ByText, texts: Texts, source: Source
+    shelf: Shelf[GeneratedExamples], known: example_layout.ByText, texts: Texts, source: ConnectorTools
 ) -> Iterator[Task]:
     rewrites: dict[str, list[float]] = defaultdict(list)
     for digest, record in known.items():

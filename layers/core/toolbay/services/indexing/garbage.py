@@ -13,6 +13,7 @@ from typing import Any
 from toolbay.domain import limits
 from toolbay.domain.ids import first_id_at
 from toolbay.domain.publication import Collection
+from toolbay.domain.times import DAY
 from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ToolTable
 from toolbay.services.blobs import CONDEMNED_SECONDS, RESULT_SECONDS, is_deleting, results_folder, short_name
 from toolbay.services.gateway import Gateway
@@ -21,7 +22,7 @@ from toolbay.storage.layout import Layout
 from toolbay.storage.records import Stored
 
 GRACE_SECONDS = 3600  # a blob goes when two collections, at least this far apart, both find it unreferenced
-_IDLE_SECONDS = 24 * 3600
+_IDLE_SECONDS = DAY
 _MOST_AT_ONCE = 15_000  # so that twice as many short names fit in one record
 _DELETES_AT_ONCE = 16
 

@@ -12,9 +12,10 @@ from dataclasses import replace
 from typing import Any
 
 from toolbay.domain.errors import ToolbayError
-from toolbay.domain.examples import DAY, ExampleProgress
+from toolbay.domain.examples import ExampleProgress
 from toolbay.domain.jobs import GenerateExamples
 from toolbay.domain.publication import BuildRequest, Publication
+from toolbay.domain.times import DAY
 from toolbay.llm.chat import ANSWER_SECONDS, Chat, Throttled, Unusable
 from toolbay.services import jobs
 from toolbay.services.gateway import Gateway

@@ -12,7 +12,7 @@ from toolbay.domain.connectors import Connector
 from toolbay.domain.examples import EXAMPLES_PER_TOOL, GeneratedLookup
 from toolbay.domain.ids import json_digest
 from toolbay.domain.snapshots import Snapshot
-from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, Rows, Source, ToolTable
+from toolbay.domain.tool_table import TOOL_TABLE_FORMAT, ConnectorTools, Rows, ToolTable
 from toolbay.domain.tools import Tool
 from toolbay.search.documents import Document
 from toolbay.search.index import INDEX_FORMAT
@@ -30,7 +30,7 @@ class PlannedAccount(NamedTuple):
     """As little as a build needs of an account, as a project may have tens of thousands."""
 
     is_unindexed: bool  # the published index lacks its newest snapshot
-    is_newcomer: bool  # and its earlier ones too
+    was_never_indexed: bool
     is_personal: bool
     id: str
     generation: str
@@ -80,12 +80,12 @@ def read_plan(gateway: Gateway, layout: Layout, table: ToolTable) -> Plan:
     return Plan(sorted(accounts), listed, snapshots, table, examples_revision)
 
 
-def load_sources(gateway: Gateway, project_id: str, plan: Plan) -> tuple[list[Source], set[str]]:
+def load_sources(gateway: Gateway, project_id: str, plan: Plan) -> tuple[list[ConnectorTools], set[str]]:
     """Return each connector's tools, and the snapshots that are lost. Of those in the index, few need to be read."""
-    sources = {each.value.generation: Source(each.value) for each in plan.connectors}
+    sources = {each.value.generation: ConnectorTools(each.value) for each in plan.connectors}
     wanted = [(source, digest) for source in sources.values() for digest in _to_read(plan, source)]
 
-    def load(entry: tuple[Source, str]) -> Snapshot | None:
+    def load(entry: tuple[ConnectorTools, str]) -> Snapshot | None:
         source, digest = entry
         if plan.snapshots[source.connector.generation][digest] is not None:  # the next build will want it again
             return published.snapshot_or_none(gateway, project_id, digest)
@@ -110,12 +110,12 @@ def load_sources(gateway: Gateway, project_id: str, plan: Plan) -> tuple[list[So
     return list(sources.values()), lost
 
 
-def documents_of(sources: Sequence[Source]) -> list[Document]:
+def documents_of(sources: Sequence[ConnectorTools]) -> list[Document]:
     """One for each row of the tool table of the same sources."""
     return [_document(source, tool) for source in sources for tool in source.distinct_tools()]
 
 
-def documents_digest(sources: Sequence[Source]) -> str:
+def documents_digest(sources: Sequence[ConnectorTools]) -> str:
     """It stays the same while accounts come and go that bring no tool of their own."""
     parts = [
         [each.connector.key, each.connector.service, each.connector.description, sorted(each.tools), each.examples]
@@ -124,7 +124,7 @@ def documents_digest(sources: Sequence[Source]) -> str:
     return json_digest([INDEX_FORMAT, parts])
 
 
-def _add_examples(gateway: Gateway, project_id: str, sources: Sequence[Source]) -> None:
+def _add_examples(gateway: Gateway, project_id: str, sources: Sequence[ConnectorTools]) -> None:
     """Give each tool an admin's examples, and then the model's as far as there is room."""
     written = {
         (example_layout.history_id_of(each.slot.address), each.value.tool_name): each.value.examples
@@ -140,7 +140,7 @@ def _add_examples(gateway: Gateway, project_id: str, sources: Sequence[Source]) 
                 source.examples[version] = tuple(dict.fromkeys(found))[:EXAMPLES_PER_TOOL]
 
 
-def _to_read(plan: Plan, source: Source) -> Iterator[str]:
+def _to_read(plan: Plan, source: ConnectorTools) -> Iterator[str]:
     """The snapshots that are new, and enough of the others to hold all their tools. The rest are added unread."""
     covered: dict[int, str] = {}  # versions, by published row
     for digest, rows in plan.snapshots[source.connector.generation].items():
@@ -153,7 +153,7 @@ def _to_read(plan: Plan, source: Source) -> Iterator[str]:
             yield digest
 
 
-def _document(source: Source, tool: Tool) -> Document:
+def _document(source: ConnectorTools, tool: Tool) -> Document:
     connector = source.connector
     return Document(
         connector.key,

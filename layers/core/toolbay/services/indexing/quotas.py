@@ -7,7 +7,7 @@ from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.publication import BuildRequest
 from toolbay.domain.snapshots import TooManyTools
 from toolbay.domain.tool_quota import Quota
-from toolbay.domain.tool_table import Source
+from toolbay.domain.tool_table import ConnectorTools
 from toolbay.services import jobs
 from toolbay.services.connectors import syncs
 from toolbay.services.connectors.lookup import read_account
@@ -20,7 +20,9 @@ from toolbay.storage.records import retry_races
 _LOST = "The stored snapshot was lost. A server is asked again; for a search-only connector, upload it again."
 
 
-def reject_snapshots(gateway: Gateway, layout: Layout, plan: Plan, sources: Sequence[Source], lost: Set[str]) -> bool:
+def reject_snapshots(
+    gateway: Gateway, layout: Layout, plan: Plan, sources: Sequence[ConnectorTools], lost: Set[str]
+) -> bool:
     """Roll such accounts back to their previous snapshot, and say whether there were any."""
     versions = {source.connector.generation: source.snapshots for source in sources}
     quota, refused = Quota(), False

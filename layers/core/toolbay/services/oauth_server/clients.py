@@ -12,6 +12,7 @@ from toolbay.domain.clients import Client
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.ids import digest
 from toolbay.domain.site import origin_of
+from toolbay.domain.times import DAY
 from toolbay.services.gateway import Gateway
 from toolbay.services.oauth_server import redirects
 from toolbay.services.oauth_server.client_metadata import METADATA_BYTES, AuthMethod, read_document, read_registration
@@ -20,10 +21,9 @@ from toolbay.storage.ports import Put
 from toolbay.storage.sign_in_layout import client_slot, last_document_slot
 from toolbay.upstream.errors import UpstreamError
 
-_DAY = 24 * 3600
-_UNUSED_SECONDS = 7 * _DAY
-_USED_SECONDS = 365 * _DAY  # after its latest grant. Many clients never notice that they must register again.
-_LAST_DOCUMENT_SECONDS = 365 * _DAY
+_UNUSED_SECONDS = 7 * DAY
+_USED_SECONDS = 365 * DAY  # after its latest grant. Many clients never notice that they must register again.
+_LAST_DOCUMENT_SECONDS = 365 * DAY
 _FETCH_SECONDS = 5
 _WITHDRAWN = (404, 410)
 
@@ -131,4 +131,4 @@ def _seconds_fresh(headers: Mapping[str, str]) -> int:
     if not max_age or re.search("no-store|no-cache", directives):
         return 0
     age = re.match("[0-9]{1,10}", headers.get("age", ""))
-    return max(0, min(int(max_age[1]) - int(age[0] if age else 0), _DAY))
+    return max(0, min(int(max_age[1]) - int(age[0] if age else 0), DAY))

@@ -11,6 +11,7 @@ from toolbay.domain.connectors import Connector
 from toolbay.domain.errors import Unauthorized
 from toolbay.domain.keys import Caller, Key
 from toolbay.domain.site import Site
+from toolbay.domain.times import DAY
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication, keys
@@ -137,5 +138,5 @@ def _latest_end(gateway: Gateway, caller: Caller) -> float:
     behind = [stored.value for stored in gateway.records.get_many([shelf[each] for each in ids])]
     if len(behind) < len(ids):
         raise Unauthorized("The key that you signed in with has just been revoked.")
-    longest = time.time() + gateway.settings.grant_days * 24 * 3600
+    longest = time.time() + gateway.settings.grant_days * DAY
     return min([longest, *(key.expires_at for key in behind if key.expires_at)])

@@ -21,6 +21,7 @@ from toolbay.domain.clients import Consent, Rotation
 from toolbay.domain.errors import Unauthorized
 from toolbay.domain.ids import digest
 from toolbay.domain.keys import Caller, Key, KeyKind
+from toolbay.domain.times import DAY
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import authentication
@@ -35,7 +36,7 @@ from toolbay.storage.sign_in_layout import consents, earlier_refresh_tokens, rot
 R = TypeVar("R", Consent, Rotation)
 
 _ACCESS_SECONDS = 3600
-_IDLE_SECONDS = 14 * 24 * 3600
+_IDLE_SECONDS = 14 * DAY
 _REUSE_SECONDS = 60
 _VERIFIER = re.compile(r"[\w.~-]{43,128}", re.ASCII)
 

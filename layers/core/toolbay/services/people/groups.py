@@ -10,6 +10,7 @@ from toolbay.domain.groups import Membership
 from toolbay.domain.keys import Caller, user_tag
 from toolbay.domain.limits import ITEMS_PER_LIST
 from toolbay.domain.projects import User
+from toolbay.domain.times import DAY
 from toolbay.services import activity
 from toolbay.services.gateway import Gateway
 from toolbay.services.identity import projects
@@ -39,7 +40,7 @@ def add_to_groups(gateway: Gateway, caller: Caller, user: str, groups: Sequence[
 
 def replace_claims(gateway: Gateway, project_id: str, user: str, groups: Sequence[str]) -> list[Write]:
     """Writes that go with a company sign-in."""
-    stored, until = _stored(gateway, project_id, user), time.time() + gateway.settings.grant_days * 24 * 3600
+    stored, until = _stored(gateway, project_id, user), time.time() + gateway.settings.grant_days * DAY
     after = replace(stored.value, claim_groups=tuple(dict.fromkeys(groups)), claims_until=until)
     return _save(gateway, project_id, stored, after)
 

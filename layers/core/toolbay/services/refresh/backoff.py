@@ -3,10 +3,11 @@
 import random
 import time
 
+from toolbay.domain.times import DAY
 from toolbay.settings import Settings
 
 _FIRST_RETRY_SECONDS = 300
-_LONGEST_WAIT_SECONDS = 24 * 3600
+_LONGEST_WAIT_SECONDS = DAY
 _UNUSED_SLOWDOWN = 8
 CLOCK_SKEW_SECONDS = 300
 

@@ -12,6 +12,7 @@ from toolbay.domain.accounts import DueAccount
 from toolbay.domain.ids import short_hash
 from toolbay.domain.jobs import RefreshAccount
 from toolbay.domain.site import origin_of
+from toolbay.domain.times import DAY
 from toolbay.services import jobs
 from toolbay.services.connectors import syncs
 from toolbay.services.connectors.lookup import AccountRecords, read_account
@@ -24,7 +25,7 @@ REFRESHES_AT_ONCE = 4  # of one URL
 REFRESHES_OF_A_HOST = 8  # as one server may stand behind many connectors, and one host may have many servers
 
 _RUNNING_SECONDS = 150  # longer than any listing, and all that a worker that died can cost
-_WAITING_SECONDS = 24 * 3600
+_WAITING_SECONDS = DAY
 _SCHEDULED, _ASKED = "0", "1"  # a list is read backward, so what a person waits for comes first, newest account first
 
 

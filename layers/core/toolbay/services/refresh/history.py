@@ -8,13 +8,14 @@ from toolbay.domain.accounts import Sync
 from toolbay.domain.changes import ToolChange, Transition
 from toolbay.domain.connectors import Connector
 from toolbay.domain.ids import json_digest, new_id
+from toolbay.domain.times import DAY
 from toolbay.services.catalog.view_inputs import approvals_of
 from toolbay.services.gateway import Gateway
 from toolbay.services.refresh.backoff import CLOCK_SKEW_SECONDS
 from toolbay.storage.layout import Layout
 from toolbay.storage.ports import Write
 
-_KEPT_SECONDS = 90 * 24 * 3600  # or for good, under review
+_KEPT_SECONDS = 90 * DAY  # or for good, under review
 _CLAIM_SECONDS = 3600
 _TRANSITIONS_COMPARED = 20
 _CHANGES_BEFORE_WARNING = 3

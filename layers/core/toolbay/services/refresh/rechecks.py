@@ -29,8 +29,8 @@ def watched_target(gateway: Gateway, project_id: str, connector: Connector, acco
     return replace(target, on_tools_changed=partial(request, gateway, project_id, account))
 
 
-def guess(gateway: Gateway, project_id: str, account: Account, tool_name: str) -> None:
-    """Ask after a call whose `list_changed` could not have been heard.
+def recheck_after_call(gateway: Gateway, project_id: str, account: Account, tool_name: str) -> None:
+    """Queue a refresh after a call on a connection that cannot receive `list_changed`.
 
     Most tools change nothing, so each is suspected once in a few minutes, and again whenever the list has changed.
     """

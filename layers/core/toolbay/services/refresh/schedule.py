@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from toolbay.domain.connectors import RetiredGeneration
 from toolbay.domain.jobs import RefreshAccount, RefreshConnector, RepairIndex, SweepProject
+from toolbay.domain.times import DAY
 from toolbay.services import jobs, stored_calls
 from toolbay.services.connectors import accounts, syncs
 from toolbay.services.credentials import upstream_grants
@@ -14,7 +15,7 @@ from toolbay.services.refresh import backoff, credential_hints
 from toolbay.storage.layout import PROJECT_IDS, Layout
 from toolbay.storage.ports import Put, Raced
 
-_RECONCILE_SECONDS = 24 * 3600
+_RECONCILE_SECONDS = DAY
 
 
 def tick(gateway: Gateway) -> None:

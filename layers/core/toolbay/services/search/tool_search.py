@@ -7,7 +7,7 @@ from typing import NamedTuple
 from toolbay.domain import names
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller
-from toolbay.domain.publication import Method
+from toolbay.domain.publication import RankingMethod
 from toolbay.domain.tools import JsonObject
 from toolbay.domain.views import ConnectorView, View, ViewInputs
 from toolbay.search import bm25
@@ -31,7 +31,7 @@ class Search(NamedTuple):
     limit: int = 10
     offset: int = 0
     with_schema: bool = False
-    ranking: Method = "bm25"
+    ranking: RankingMethod = "bm25"
 
 
 class Hit(NamedTuple):
@@ -49,10 +49,10 @@ class Found:
     total: int
     tools: list[Hit]
     connectors: list[ConnectorView] | None = None  # set when the answer is the index of connectors
-    ranking: Method = "bm25"
+    ranking: RankingMethod = "bm25"
 
 
-def best_method(gateway: Gateway) -> Method:
+def best_method(gateway: Gateway) -> RankingMethod:
     return "hybrid" if gateway.model else "bm25"
 
 
@@ -129,6 +129,9 @@ def _enumerate(view: View, loaded: LoadedIndex, asked: Search) -> Found:
 def _one_with_schema(gateway: Gateway, view: View, loaded: LoadedIndex, asked: Search) -> Found:
     owner = view.connectors.get(asked.namespace)
     row = _row_by_any_name(view, owner, asked.query) if owner else None
+    if row is None and asked.namespace == names.key_part(asked.query):  # an MCP name has only the start of a long key
+        rows = (view.row_named(each, each.rows, asked.query) for each in view.named_by(asked.query))
+        row = next((each for each in rows if each is not None), None)
     if row is None:
         return Found(view, 0, [])
     hit = _hit(view, loaded, row, 1)._replace(input_schema=tool_at(gateway, view, row).input_schema)

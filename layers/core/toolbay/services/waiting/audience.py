@@ -36,7 +36,7 @@ def list_calls(gateway: Gateway, caller: Caller, cursor: str | None, limit: int)
     return Page(found, None)
 
 
-def needs(caller: Caller, call: StoredCall) -> bool:
+def waits_for(caller: Caller, call: StoredCall) -> bool:
     """Whether it waits for this caller to act."""
     if call.state == "awaiting_approval":
         return may_decide(caller, call)
@@ -49,7 +49,7 @@ def decision_by(caller: Caller, call: StoredCall) -> Decision:
 
 
 def is_deciding_key(caller: Caller) -> bool:
-    """An agent may hold any of the others."""
+    """Whether the caller's key may approve. Read-only keys, narrowed keys and OAuth tokens may be an agent's."""
     return not (caller.read_only or caller.tools is not None or (caller.key and caller.key.kind == "access"))
 
 

@@ -24,8 +24,7 @@ def while_running(gateway: Gateway, caller: Caller, call: StoredCall, deadline: 
     return _wait(gateway, caller, call, deadline, lambda now: now.status == "running")
 
 
-def for_news(gateway: Gateway, caller: Caller, call: StoredCall, deadline: float) -> StoredCall:
-    """Until it ends, or has a question that it did not have before."""
+def until_end_or_question(gateway: Gateway, caller: Caller, call: StoredCall, deadline: float) -> StoredCall:
     return _wait(gateway, caller, call, deadline, lambda now: not now.has_ended and now.round == call.round)
 
 

@@ -77,7 +77,7 @@ def record_answers(gateway: Gateway, caller: Caller, call: StoredCall, answers: 
     return stored_calls.update(gateway, caller.project_id, call.id, step, _entry(caller, "call.answer", call))
 
 
-def spend(gateway: Gateway, caller: Caller, state_id: str) -> bool:
+def use_state_once(gateway: Gateway, caller: Caller, state_id: str) -> bool:
     """Note that a `requestState` has come back, and say whether that was its first time."""
     slot, now = CallLayout(caller.project_id).spent_states[state_id], time.time()
     try:

@@ -31,7 +31,7 @@ Send = Callable[[float, Cancellation, Dialogue], ToolResult | Exchange]
 
 _POLL_SECONDS = 0.25
 _RENEW_SECONDS = LEASE_SECONDS / 4
-_TELLING_SECONDS = 0.3  # for the server to be told of a cancellation, before Lambda freezes the process
+_CANCEL_SECONDS = 0.3  # for the server to be told of a cancellation, before Lambda freezes the process
 _KEY = "question"
 _STOPPED_WAITING = "Its server stopped waiting for an answer."
 _WHOSE = "Another person's call may be running on this account, so the gateway cannot tell whom to ask. Try later."
@@ -82,7 +82,7 @@ class Supervisor:
         finally:
             if not reply.done():
                 cancellation.cancel()
-                time.sleep(_TELLING_SECONDS)
+                time.sleep(_CANCEL_SECONDS)
 
     def _watch(self, reply: Future[ToolResult | Exchange]) -> stored_calls.Step | None:
         """None once the server has answered."""

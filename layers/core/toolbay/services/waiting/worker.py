@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 
-from toolbay.domain.calls import PreparedCall
+from toolbay.domain.calls import NotRun, PreparedCall
 from toolbay.domain.errors import CallError, NotFound, Unauthorized, Unavailable
 from toolbay.domain.ids import new_id
 from toolbay.domain.jobs import AdvanceCall
@@ -98,12 +98,12 @@ def _start(gateway: Gateway, project_id: str, call: StoredCall) -> None:
 
 def _saying_whether_it_ran(call: StoredCall, refusal: CallError) -> CallError:
     """A call that comes back with answers has been with its server once."""
-    message = str(refusal)
-    if call.started_at:
-        message = f"{message.replace('was not run', 'was stopped')} {MAY_HAVE_RUN}"
-    elif "was not run" not in message:
-        message = f"{call.name} was not run. {message}"
-    return CallError(refusal.code, message)
+    if not call.started_at:
+        return (
+            refusal if isinstance(refusal, NotRun) else CallError(refusal.code, f"{call.name} was not run. {refusal}")
+        )
+    message = f"{call.name} was stopped: {refusal.cause}" if isinstance(refusal, NotRun) else str(refusal)
+    return CallError(refusal.code, f"{message} {MAY_HAVE_RUN}")
 
 
 def _check_again(gateway: Gateway, project_id: str, call: StoredCall) -> tuple[Caller, CheckedCall, Exchange | None]:
@@ -112,11 +112,9 @@ def _check_again(gateway: Gateway, project_id: str, call: StoredCall) -> tuple[C
         arguments = stored_calls.unseal(gateway, project_id, call.id, call.arguments)
         answered = stored_calls.exchange_of(gateway, project_id, call) if call.exchange else None
     except Unauthorized:
-        raise CallError(
-            "DENIED", f"{call.name} was not run: the key that made the call is revoked or expired."
-        ) from None
+        raise NotRun("DENIED", call.name, "the key that made the call is revoked or expired.") from None
     except NotFound:
-        raise CallError("EXPIRED", f"{call.name} was not run: its stored arguments are gone.") from None
+        raise NotRun("EXPIRED", call.name, "its stored arguments are gone.") from None
     prepared = PreparedCall(
         name=call.name,
         connection_key=call.connection_key,
@@ -130,10 +128,10 @@ def _check_again(gateway: Gateway, project_id: str, call: StoredCall) -> tuple[C
     )
     checked = check(gateway, Site(call.site), view_of(gateway, caller), prepared)
     if checked.account.id != call.account_id:  # another account has that id as its label
-        raise CallError("UNKNOWN_ACCOUNT", f"{call.name} was not run: its account was removed.")
+        raise NotRun("UNKNOWN_ACCOUNT", call.name, "its account was removed.")
     is_approved = not checked.approval or (call.decision and checked.approval.accepts(call.decision, call.maker.user))
     if not is_approved or json.dumps(checked.arguments) != json.dumps(arguments):
-        raise CallError("DENIED", f"{call.name} was not run: its rules or settings have changed. Make the call again.")
+        raise NotRun("DENIED", call.name, "its rules or settings have changed. Make the call again.")
     return caller, checked, answered
 
 

@@ -41,7 +41,7 @@ class DynamoTable:
             "KeyConditionExpression": "pk = :pk" + (" AND begins_with(sk, :prefix)" if prefix else ""),
             "ExpressionAttributeValues": {":pk": {"S": partition}} | ({":prefix": {"S": prefix}} if prefix else {}),
         }
-        # So may a cursor.
+        # A cursor comes from the caller, and may be longer than DynamoDB allows a key to be.
         start = _key(Address(partition, after.encode()[:_NAME_BYTES].decode(errors="ignore"))) if after else None
         items: list[Item] = []
         while True:

@@ -13,8 +13,8 @@ from toolbay.storage.embedded.database import Database
 from toolbay.storage.embedded.files import disk_errors
 from toolbay.storage.embedded.table import SqliteTable
 from toolbay.storage.layout import PROJECT_IDS, Layout
-from toolbay.storage.ports import Address, Item, Write
-from toolbay.storage.records import Records, Shelf, Slot, Stored
+from toolbay.storage.ports import Item, Write
+from toolbay.storage.records import Records, Shelf, Stored
 from toolbay.storage.vault import OAUTH_CLIENT, Binding, Vault
 
 T = TypeVar("T")
@@ -107,5 +107,4 @@ class MasterKey:
         statement = f"SELECT name, data, version FROM items WHERE partition = ? AND name GLOB ? AND ({is_set})"
         values = shelf.partition, f"{shelf.prefix}*", *(f'"{field}":"' for field in fields)
         with self._database.connection() as connection, closing(connection.execute(statement, values)) as rows:
-            for item in map(Item._make, rows):
-                yield Slot(shelf.kind, Address(shelf.partition, item.name), shelf.revision).decode(item)
+            yield from map(shelf.decode, map(Item._make, rows))

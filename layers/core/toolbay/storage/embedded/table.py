@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from toolbay.domain.times import DAY
 from toolbay.storage.embedded.database import Database
 from toolbay.storage.ports import ABSENT, Add, Address, Delete, Item, Put, Raced, Write
 
@@ -13,7 +14,7 @@ _HIGHEST = "\U0010ffff"
 _MOST_WRITES = 100
 
 _PURGE_MARK = Address("housekeeping", "purge-mark")  # its version is a time
-_PURGE_DELAY_SECONDS = 24 * 3600
+_PURGE_DELAY_SECONDS = DAY
 _PURGED_AT_ONCE = 500
 
 

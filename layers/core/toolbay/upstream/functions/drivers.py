@@ -18,7 +18,8 @@ from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.functions.invocations import LAMBDA_GUARD, function_error, invocation_url, signing_role
 from toolbay.upstream.mcp.attempts import Attempt
 from toolbay.upstream.mcp.dialer import RemoteDialer
-from toolbay.upstream.mcp.remote import HttpRefusal, McpHttp, RequestFailed
+from toolbay.upstream.mcp.refusals import HttpRefusal, RequestFailed
+from toolbay.upstream.mcp.remote import McpHttp
 from toolbay.upstream.net.network import Network
 from toolbay.upstream.net.shared_client import SharedClient
 from toolbay.upstream.openapi.answers import parsed_or_text

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 @dataclass(slots=True)
 class Attempt:
-    """How far a piece of work has come decides how its failure is told."""
+    """One listing or call. Once `call_was_sent`, its failure says that the tool may have run."""
 
     redactor: Redactor
     call_was_sent: bool = False

@@ -17,7 +17,7 @@ from mcp_types import CONNECTION_CLOSED, METHOD_NOT_FOUND
 
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.mcp.inbox import Inbox
-from toolbay.upstream.mcp.remote import HttpRefusal
+from toolbay.upstream.mcp.refusals import HttpRefusal
 from toolbay.upstream.mcp.server_requests import ELICITATION, QUESTIONS_OFF, Recipient
 
 

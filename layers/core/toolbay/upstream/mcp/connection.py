@@ -22,7 +22,8 @@ from toolbay.domain.accounts import Dialect, TransportName
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp.channel import Channel
-from toolbay.upstream.mcp.remote import HttpRefusal, McpHttp, is_unauthorized
+from toolbay.upstream.mcp.refusals import HttpRefusal, is_unauthorized
+from toolbay.upstream.mcp.remote import McpHttp
 from toolbay.upstream.mcp.server_requests import Recipient
 from toolbay.upstream.mcp.session_stream import SessionStream
 from toolbay.upstream.redaction import Redactor
@@ -74,8 +75,10 @@ class Connection:
     @property
     def misses_changes(self) -> bool:
         """Whether the server announces changes to its tools on a stream that this connection does not have."""
-        is_deaf = self.transport == "streamable_http" and self._http is not None and self._http.misses_notifications
-        return self.announces_changes and is_deaf and (self.is_modern or self.session is not None)
+        lacks_stream = (
+            self.transport == "streamable_http" and self._http is not None and self._http.misses_notifications
+        )
+        return self.announces_changes and lacks_stream and (self.is_modern or self.session is not None)
 
     @property
     def is_modern(self) -> bool:

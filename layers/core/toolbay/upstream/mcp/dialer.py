@@ -9,7 +9,7 @@ from toolbay.upstream.mcp import remote, stdio
 from toolbay.upstream.mcp.channel import Channel
 from toolbay.upstream.mcp.connection import Connection, Session
 from toolbay.upstream.mcp.inbox import Inbox
-from toolbay.upstream.mcp.remote import HttpRefusal
+from toolbay.upstream.mcp.refusals import HttpRefusal
 from toolbay.upstream.mcp.tool_changes import ToolChanges
 from toolbay.upstream.redaction import Redactor
 from toolbay.upstream.targets import Target

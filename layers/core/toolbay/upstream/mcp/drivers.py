@@ -29,7 +29,7 @@ from toolbay.upstream.targets import Dialogue, Listing, Target
 T = TypeVar("T")
 
 _CLOSE_SECONDS = 1
-_TELLING_SECONDS = 1
+_FLUSH_SECONDS = 1
 
 
 class _McpDriver(ABC):
@@ -74,18 +74,18 @@ class _McpDriver(ABC):
         async def call(connection: Connection) -> ToolResult | Exchange:
             if isinstance(tool, Method):
                 return await methods.request(connection, tool, arguments, dialogue)
-            changes, was_deaf = connection.channel.tool_changes, connection.misses_changes
+            changes, missed_changes = connection.channel.tool_changes, connection.misses_changes
             changes.expect()
             attempt.call_was_sent = True
             try:
                 result = await tools_call.call_tool(connection, tool.name, arguments, tool.header_schema, dialogue)
             except Exception:
-                await changes.told(_TELLING_SECONDS)
+                await changes.flush(_FLUSH_SECONDS)
                 raise
-            await changes.told(_TELLING_SECONDS)
+            await changes.flush(_FLUSH_SECONDS)
             if isinstance(result, Exchange):
                 return result
-            return replace(result, may_have_changed_tools=was_deaf or connection.misses_changes)
+            return replace(result, may_have_changed_tools=missed_changes or connection.misses_changes)
 
         return await self._in_session(target, attempt, call)
 
@@ -126,8 +126,8 @@ class RemoteDriver(_McpDriver):
         if target.lists_in_session and self._can_reach_session(target.dialect):
             return await self._in_session(target, attempt, partial(tools_list.list_tools, target.connector))
         # A connection of its own sees the server as it is now, and leaves the session of the account's calls alone.
-        unheard = replace(target, on_tools_changed=None)
-        connection = await self._dialer.negotiate(unheard, attempt.redactor, keep_session=False)
+        without_listener = replace(target, on_tools_changed=None)
+        connection = await self._dialer.negotiate(without_listener, attempt.redactor, keep_session=False)
         try:
             return await tools_list.list_tools(target.connector, connection)
         finally:

@@ -20,7 +20,7 @@ from toolbay.upstream.errors import (
     UpstreamError,
 )
 from toolbay.upstream.mcp.inbox import NotMcp
-from toolbay.upstream.mcp.remote import HttpRefusal, RequestFailed
+from toolbay.upstream.mcp.refusals import HttpRefusal, RequestFailed
 from toolbay.upstream.mcp.stdio import Exited, NotStarted
 from toolbay.upstream.net.faults import NOT_MCP, network_fault
 from toolbay.upstream.net.http import TooLarge

@@ -27,7 +27,7 @@ from toolbay.upstream.mcp.server_requests import ELICITATION, ServerRequests
 from toolbay.upstream.mcp.tool_changes import ToolChanges
 from toolbay.upstream.net.http import TooLarge
 
-DOUBT_SECONDS = 2  # for a proper answer to follow what may have been a request's broken one
+GRACE_SECONDS = 2  # for a proper answer to follow what may have been a request's broken one
 
 _LOWEST_ID = 2**20  # far from the 0 or 1 that a careless server puts on every answer
 _ENVELOPE = frozenset({"jsonrpc", "id", "result", "error"})
@@ -55,10 +55,10 @@ class Pending:
             return self.outcome
         raise self.outcome or NotMcp()
 
-    def doubt(self, failure: Exception) -> None:
+    def fail_soon(self, failure: Exception) -> None:
         """Fail shortly, unless a proper answer comes first."""
         self.outcome = failure
-        self.wait.deadline = min(self.wait.deadline, anyio.current_time() + DOUBT_SECONDS)
+        self.wait.deadline = min(self.wait.deadline, anyio.current_time() + GRACE_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,7 +168,7 @@ class Inbox:
         if b"jsonrpc" in edges and b"method" not in edges and (b"result" in edges or b"error" in edges):
             # An answer behind a log that has no line end, or in another syntax. Or else a log that quotes the answer.
             for each in self._pending.keys() & issued:
-                self._pending[each].doubt(failure)
+                self._pending[each].fail_soon(failure)
         return []
 
     def _stray(self, failure: Exception) -> list[bytes]:
@@ -191,7 +191,7 @@ class Inbox:
             left = [each for each in self._pending.values() if each.id < last.before and each.outcome is None]
             if len(left) <= count:
                 for pending in left:
-                    pending.doubt(last.failure if count == 1 else NotMcp())
+                    pending.fail_soon(last.failure if count == 1 else NotMcp())
                 del self._strays[:count]
                 return
 

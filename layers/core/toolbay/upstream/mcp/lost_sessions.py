@@ -8,7 +8,7 @@ from mcp.client.oauth import AuthorizationRequiredError
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
 from toolbay.upstream.mcp.connection import Connection
-from toolbay.upstream.mcp.remote import HttpRefusal, is_unauthorized
+from toolbay.upstream.mcp.refusals import HttpRefusal, is_unauthorized
 
 REFUSALS = HttpRefusal, MCPError, AuthorizationRequiredError
 

@@ -3,91 +3,29 @@
 import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from email.utils import parsedate_to_datetime
+from contextlib import asynccontextmanager
 from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import Any
 
 import httpx2
 from mcp.client import Transport
-from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
-from mcp.shared._per_request_error import PerRequestError  # the only error that the SSE transport hands to a caller
 from mcp.shared.exceptions import SessionNotFoundError
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
-from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, JSONRPCError
 from mcp_types.version import is_version_at_least
 
 from toolbay.domain import limits
 from toolbay.upstream.errors import NotSent
-from toolbay.upstream.mcp import leniency
 from toolbay.upstream.mcp.framing import read_events, read_response
 from toolbay.upstream.mcp.inbox import Inbox, being_sent
+from toolbay.upstream.mcp.refusals import ERROR_BODY_BYTES, HttpRefusal, RequestFailed
 from toolbay.upstream.net.guard import Guard
 from toolbay.upstream.net.http import Body, GuardedClient, TooLarge
 from toolbay.upstream.redaction import Redactor
 
-_ERROR_BODY_BYTES = limits.MIB
 _EVENTS = "text/event-stream"
 _REOPEN_SECONDS = 10  # a session's own stream that ends sooner is not opened again, or the SDK would never stop
-_BAD_SESSION = -32000  # with HTTP 400, what servers on the TypeScript SDK say of a session that they do not know
-
-
-class RequestFailed(PerRequestError):
-    """Carries its `__cause__` through the SDK's transport to the one request that it concerns."""
-
-
-class HttpRefusal(PerRequestError):
-    """An answer with an error status. `said` and `data` are the server's own, and may hold a secret."""
-
-    def __init__(self, response: httpx2.Response, body: bytes | None = b"") -> None:
-        """`body` is None if it was too large to read."""
-        super().__init__(f"HTTP {response.status_code}")
-        self.status = response.status_code
-        self.retry_after = _seconds_until(response.headers.get("retry-after", ""))
-        self._in_session = MCP_SESSION_ID in response.request.headers
-        self._was_read = body is not None
-        try:
-            reply = JSONRPCError.model_validate(leniency.parse_json(leniency.as_utf8(body or b"")))
-        except ValueError:
-            reply = None
-        self.names_request = reply is not None and isinstance(reply.id, int)  # so the server did read it
-        self._code = reply.error.code if reply else None
-        self.data: object = reply.error.data if reply else None
-        if body is None:
-            self.said = f"its text is larger than {_ERROR_BODY_BYTES:,} bytes"
-        elif reply:
-            self.said = reply.error.message
-        else:
-            self.said = "" if "html" in response.headers.get("content-type", "") else body.decode(errors="replace")
-
-    @property
-    def is_wrong_session_or_protocol(self) -> bool:
-        """The server knows no such session, revision or transport, so it never looked at what was asked."""
-        if self.status not in (400, 404, 405) or not self._was_read:
-            return False
-        if not self.names_request:
-            return True
-        return self._code == UNSUPPORTED_PROTOCOL_VERSION or (
-            self._in_session and (self.status == 404 or self._code == _BAD_SESSION)
-        )
-
-
-def is_unauthorized(error: BaseException) -> bool:
-    """Whether the server answered 401, which the SDK reports as its own error for an OAuth account."""
-    if isinstance(error, AuthorizationRequiredError):
-        return error.response is not None and error.response.status_code == 401
-    return isinstance(error, HttpRefusal) and error.status == 401
-
-
-def _seconds_until(retry_after: str) -> int | None:
-    """The header gives seconds or a date."""
-    with suppress(ValueError, OverflowError):
-        return max(0, math.ceil(float(retry_after)))
-    with suppress(ValueError, OverflowError):
-        return max(0, math.ceil(parsedate_to_datetime(retry_after).timestamp() - time.time()))
-    return None
 
 
 class McpHttp(GuardedClient):
@@ -165,14 +103,14 @@ def _would_harm(request: httpx2.Request) -> bool:
 
 
 async def _raise_refusal(response: httpx2.Response) -> None:
-    response.extensions["body"].most_bytes = _ERROR_BODY_BYTES
+    response.extensions["body"].most_bytes = ERROR_BODY_BYTES
     try:
         body = await response.aread()
     except TooLarge:
         raise HttpRefusal(response, None) from None
     finally:
         await response.aclose()
-    raise HttpRefusal(response, body if len(body) <= _ERROR_BODY_BYTES else None)
+    raise HttpRefusal(response, body if len(body) <= ERROR_BODY_BYTES else None)
 
 
 class _NoNewCookies(DefaultCookiePolicy):

@@ -17,18 +17,18 @@ class ToolChanges:
 
     def __init__(self, listener: Callable[[], None] | None = None) -> None:
         self._listener = listener
-        self._is_untold = self._has_echoed = False
+        self._is_pending = self._has_echoed = False
         self._echoes_until = 0.0
-        self._telling: asyncio.Task[None] | None = None
+        self._delivery: asyncio.Task[None] | None = None
 
     def note(self) -> None:
         """Some servers send one whenever they are listed, which would never end. Only the first of those counts."""
         is_echo = time.monotonic() < self._echoes_until
         if self._listener is None or (is_echo and self._has_echoed):
             return
-        self._has_echoed, self._is_untold = is_echo, True
-        if self._telling is None or self._telling.done():
-            self._telling = asyncio.create_task(self._tell(self._listener))
+        self._has_echoed, self._is_pending = is_echo, True
+        if self._delivery is None or self._delivery.done():
+            self._delivery = asyncio.create_task(self._deliver(self._listener))
 
     @contextmanager
     def listing(self) -> Iterator[None]:
@@ -42,14 +42,14 @@ class ToolChanges:
         """A call begins, so the next one is no echo."""
         self._echoes_until, self._has_echoed = 0, False
 
-    async def told(self, seconds: float) -> None:
+    async def flush(self, seconds: float) -> None:
         """Wait for the listener, as Lambda freezes the process once a call is answered."""
-        if self._telling and not self._telling.done():
-            await asyncio.wait([self._telling], timeout=seconds)
+        if self._delivery and not self._delivery.done():
+            await asyncio.wait([self._delivery], timeout=seconds)
 
-    async def _tell(self, listener: Callable[[], None]) -> None:
-        while self._is_untold:  # a burst is told once or twice
-            self._is_untold = False
+    async def _deliver(self, listener: Callable[[], None]) -> None:
+        while self._is_pending:  # a burst is delivered once or twice
+            self._is_pending = False
             try:
                 await asyncio.to_thread(listener)
             except Exception as error:

@@ -19,7 +19,7 @@ from toolbay.upstream.errors import UpstreamError
 from toolbay.upstream.mcp import leniency
 from toolbay.upstream.mcp.connection import Connection
 from toolbay.upstream.mcp.other_lists import read_lists
-from toolbay.upstream.mcp.remote import HttpRefusal
+from toolbay.upstream.mcp.refusals import HttpRefusal
 from toolbay.upstream.net.http import TooLarge
 from toolbay.upstream.targets import Listing
 

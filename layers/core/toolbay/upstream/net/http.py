@@ -12,6 +12,8 @@ import httpx2
 
 from toolbay.upstream.net.guard import Guard
 
+USER_AGENT = "toolbay"
+
 _CONNECT_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 55  # load balancers commonly drop a connection that has been idle for 60
 _DRAIN_SECONDS = 0.1
@@ -34,14 +36,14 @@ class GuardedClient(httpx2.AsyncClient):
         auth: httpx2.Auth | None = None,
     ) -> None:
         super().__init__(
-            headers=httpx2.Headers({"user-agent": "toolbay"} | {k.lower(): v for k, v in (headers or {}).items()}),
+            headers=httpx2.Headers({"user-agent": USER_AGENT} | {k.lower(): v for k, v in (headers or {}).items()}),
             auth=auth,
             **guarded(guard, most_bytes),
         )
 
 
 def guarded(guard: Guard, most_bytes: int) -> dict[str, Any]:
-    """The same as arguments, for a library that makes its own client."""
+    """The guard as arguments of an HTTP client, for a library that makes its own."""
     return {
         "transport": _GuardedTransport(guard, most_bytes, encrypted=False),
         "mounts": {"https://": _GuardedTransport(guard, most_bytes, encrypted=True)},

@@ -23,7 +23,9 @@ _PASSED_ON = re.compile(
     r"|(.*-)?(total.*|count|page.*|pagination.*|cursor|next.*|prev.*|has-?more|continuation.*|offset|limit)"
 )
 _PICTURES = "image/png", "image/jpeg", "image/gif", "image/webp"  # model APIs refuse a request with any other
-_CHARSET = re.compile(r"utf-?(16|32).*|iso-?8859.*|latin.*|windows.*|shift.jis|euc.*|gb.*|big5")  # Python knows odder
+_CHARSET = re.compile(
+    r"utf-?(16|32).*|iso-?8859.*|latin.*|windows.*|shift.jis|euc.*|gb.*|big5"
+)  # not every codec of Python's
 _TEXTUAL = re.compile(r"text/.*|.*(json|xml|yaml|javascript|x-www-form-urlencoded)")
 
 
@@ -41,7 +43,7 @@ def result_of(response: httpx2.Response, redactor: Redactor) -> ToolResult:
         plain = to_json(body).decode() if "\\" in text and body is not text else text  # JSON may escape any character
         if (redacted := redact(plain)) != plain:
             text, body = redacted, parsed_or_text(redacted, is_labelled_json=is_json(media_type))
-        elif plain is not text:  # of a key that is given twice, the first value is only there
+        elif plain is not text:  # parsing dropped the first value of a repeated key, which the text still has
             text = redact(text)
         content = [text_block(text)]
     structured = {"status": response.status_code, "body": body, "headers": headers}

@@ -11,6 +11,7 @@ from toolbay.domain.tools import REQUEST_TEMPLATE, JsonObject, Tool
 from toolbay.upstream.credentials import Credentials
 from toolbay.upstream.errors import CredentialRejected, UpstreamError
 from toolbay.upstream.mcp.attempts import Attempt
+from toolbay.upstream.net.http import USER_AGENT
 from toolbay.upstream.net.network import Network
 from toolbay.upstream.net.shared_client import SharedClient
 from toolbay.upstream.oauth.bearer import mark_as_under
@@ -21,7 +22,7 @@ from toolbay.upstream.targets import Dialogue, Listing, Target
 
 _LISTING_SECONDS = 30
 _MOST_REDIRECTS = 5
-_DOCUMENT_HEADERS = {"user-agent": "toolbay", "accept": "application/json, */*", "accept-encoding": "gzip"}
+_DOCUMENT_HEADERS = {"user-agent": USER_AGENT, "accept": "application/json, */*", "accept-encoding": "gzip"}
 
 
 class ApiDriver:

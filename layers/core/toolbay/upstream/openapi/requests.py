@@ -12,6 +12,7 @@ from toolbay.domain.headers import is_sendable_name
 from toolbay.domain.openapi.templates import BODY, PLACEHOLDER, Parameter, Place, Template, has_dot_segment
 from toolbay.domain.tools import JsonObject
 from toolbay.upstream.errors import InvalidParams
+from toolbay.upstream.net.http import USER_AGENT
 from toolbay.upstream.openapi.bodies import request_content
 from toolbay.upstream.openapi.styles import as_pairs, as_segment, percent_encoded
 
@@ -33,7 +34,7 @@ def build_request(template: Template, base: str, arguments: JsonObject, own: Map
 
     body = template.get("body")
     content = request_content(body, arguments[BODY]) if body and arguments.get(BODY) is not None else {}
-    headers = {"user-agent": "toolbay", "accept": template.get("accept", "*/*"), "accept-encoding": "gzip"}
+    headers = {"user-agent": USER_AGENT, "accept": template.get("accept", "*/*"), "accept-encoding": "gzip"}
     headers |= _headers(given_in("header")) | {name.lower(): value for name, value in own.items()}
     headers |= content.pop("headers", {}) | _cookies(given_in("cookie"), headers.get("cookie", ""))
     url = _url(base, template["path"], given_in("path"), given_in("query"))

@@ -8,15 +8,15 @@ from pydantic import BaseModel
 from toolbay.domain.errors import Unavailable
 from toolbay.services.oauth_server.protocol import OAuthRefusal
 from toolbay.web.api import Api
-from toolbay.web.requests import Visit
+from toolbay.web.requests import HttpRequest
 from toolbay.web.responses import for_the_caller, json_response
 
-Step = Callable[[Visit], BaseModel | None]
+Step = Callable[[HttpRequest], BaseModel | None]
 
 
 def client_route(api: Api, method: str, path: str, operation_id: str, status: int = 200) -> Callable[[Step], Step]:
     def register(step: Step) -> Step:
-        def answer(visit: Visit) -> Response[str]:
+        def answer(visit: HttpRequest) -> Response[str]:
             try:
                 model = step(visit)
                 return json_response(model.model_dump(mode="json", exclude_none=True) if model else {}, status)

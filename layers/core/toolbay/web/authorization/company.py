@@ -36,5 +36,5 @@ def finish_company_sign_in(page: Page) -> Answer:
     try:
         session = company_login.finish(page.gateway, attempt, answer, oidc_client_secret(page.gateway.settings))
     except ToolbayError as failure:  # they may try again, and must still get where they were going
-        return page.refusing(failure).render("sign_in.html", failure.status, onward=onward)
+        return page.with_error(failure).render("sign_in.html", failure.status, onward=onward)
     return with_cookie(page, session, redirect(onward))

@@ -42,7 +42,7 @@ def answer_consent(page: Page) -> Answer:
     if page.field("answer") != "allow":
         denial = OAuthRefusal("access_denied", "The person declined.")
         if redirects.is_loopback(redirect_to.redirect_uri):
-            return page.leave(redirect_to.url_with(denial.fields))
+            return page.redirect_offsite(redirect_to.url_with(denial.fields))
         return _show_return_link(page, redirect_to, denial)
     request = consent.read_request(page.gateway, page.caller, page.site, redirect_to, parameters)
     read_only = "read_only" in page.form
@@ -51,7 +51,7 @@ def answer_consent(page: Page) -> Answer:
     for grant in consent.earlier_grants(page.gateway, page.caller, redirect_to.client):
         if f"end-{grant.id}" in page.form:
             keys.revoke_key(page.gateway, page.caller, grant.id)
-    return page.leave(onward)
+    return page.redirect_offsite(onward)
 
 
 def _show_return_link(

@@ -9,13 +9,13 @@ from toolbay.services.oauth_server.client_metadata import AuthMethod
 from toolbay.services.oauth_server.protocol import OFFLINE, READ, RESOURCE_PATHS, WRITE, issuer_of
 from toolbay.web.api import Api
 from toolbay.web.authorization.answers import client_route
-from toolbay.web.requests import Visit
+from toolbay.web.requests import HttpRequest
 
 api = Api()
 
 
 @client_route(api, "GET", "/.well-known/oauth-authorization-server", "oauth.server")
-def describe_server(visit: Visit) -> OAuthMetadata:
+def describe_server(visit: HttpRequest) -> OAuthMetadata:
     url = visit.site.url
     return OAuthMetadata.model_validate(
         {
@@ -37,7 +37,7 @@ def describe_server(visit: Visit) -> OAuthMetadata:
     )
 
 
-def describe_resource(path: str, visit: Visit) -> ProtectedResourceMetadata:
+def describe_resource(path: str, visit: HttpRequest) -> ProtectedResourceMetadata:
     return ProtectedResourceMetadata.model_validate(
         {
             "resource": visit.site.url + path,

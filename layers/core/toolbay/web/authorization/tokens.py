@@ -13,7 +13,7 @@ from toolbay.services.oauth_server.client_metadata import AuthMethod
 from toolbay.services.oauth_server.protocol import OAuthRefusal, Parameters, scope_of
 from toolbay.web.api import Api
 from toolbay.web.authorization.answers import client_route
-from toolbay.web.requests import Visit
+from toolbay.web.requests import HttpRequest
 
 api = Api()
 
@@ -34,7 +34,7 @@ class Registered(BaseModel):
 
 
 @client_route(api, "POST", "/oauth/register", "oauth.register", 201)
-def register(visit: Visit) -> Registered:
+def register(visit: HttpRequest) -> Registered:
     client, method, secret = clients.register(visit.gateway, visit.body())
     return Registered(
         client_id=client.id,
@@ -48,7 +48,7 @@ def register(visit: Visit) -> Registered:
 
 
 @client_route(api, "POST", "/oauth/token", "oauth.token")
-def get_token(visit: Visit) -> OAuthToken:
+def get_token(visit: HttpRequest) -> OAuthToken:
     form = _form(visit)
     if (grant := _GRANT_TYPES.get(form.require("grant_type"))) is None:
         raise OAuthRefusal("unsupported_grant_type", "grant_type must be authorization_code or refresh_token.")
@@ -65,12 +65,12 @@ def get_token(visit: Visit) -> OAuthToken:
 
 
 @client_route(api, "POST", "/oauth/revoke", "oauth.revoke")
-def revoke_token(visit: Visit) -> None:
+def revoke_token(visit: HttpRequest) -> None:
     form = _form(visit)
     tokens.revoke(visit.gateway, _authenticate(visit, form), form.require("token"))
 
 
-def _form(visit: Visit) -> Parameters:
+def _form(visit: HttpRequest) -> Parameters:
     if not (visit.header("content-type") or "").lower().startswith("application/x-www-form-urlencoded"):
         raise OAuthRefusal("invalid_request", "Content-Type must be application/x-www-form-urlencoded.")
     if len(body := visit.body()) > _FORM_BYTES:
@@ -78,7 +78,7 @@ def _form(visit: Visit) -> Parameters:
     return Parameters(body.decode(errors="replace"))
 
 
-def _authenticate(visit: Visit, form: Parameters) -> str:
+def _authenticate(visit: HttpRequest, form: Parameters) -> str:
     """Gives the client's id. A secret counts in either place, as clients mix up the one that they registered."""
     client_id, secret = form.get("client_id"), form.get("client_secret")
     if basic := _basic_credentials(visit):
@@ -91,7 +91,7 @@ def _authenticate(visit: Visit, form: Parameters) -> str:
     return client_id
 
 
-def _basic_credentials(visit: Visit) -> tuple[str, str] | None:
+def _basic_credentials(visit: HttpRequest) -> tuple[str, str] | None:
     scheme, _, encoded = (visit.header("authorization") or "").partition(" ")
     if scheme.lower() != "basic":
         return None

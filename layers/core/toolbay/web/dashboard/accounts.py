@@ -4,9 +4,9 @@ from toolbay.domain.keys import Caller
 from toolbay.services.connectors import accounts, oauth_connect, status
 from toolbay.web.dashboard.connector import show_connector
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address, connector_path
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.subjects import CONNECTOR, subject_of
-from toolbay.web.dashboard.templating import address, connector_path
 from toolbay.web.dashboard.tokens import Connecting, WithToken, check_label_is_free, save_token
 from toolbay.web.wire import Line, Paging, Query
 
@@ -32,7 +32,7 @@ def connect_by_oauth(page: Page, key: str) -> Answer:
     url = oauth_connect.begin_sign_in(
         page.gateway, page.caller, page.site, key, label=asked.label, shared=asked.shared, account_id=asked.account_id
     )
-    return page.leave(url)
+    return page.redirect_offsite(url)
 
 
 @pages.post(f"{CONNECTOR}/token", **_OF_THE_PAGE)

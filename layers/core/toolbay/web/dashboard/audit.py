@@ -40,7 +40,7 @@ def show_activity(page: Page) -> Answer:
         )
     except BadRequest as refusal:
         nothing = Entries[Activity]([], None)
-        return page.refusing(refusal).render("activity.html", 400, found=nothing, filters=filters)
+        return page.with_error(refusal).render("activity.html", 400, found=nothing, filters=filters)
     found = entries.list_activity(page.gateway, page.caller, wanted, asked.cursor, _PAGE_SIZE)
     return page.render("activity.html", found=found, filters=filters)
 

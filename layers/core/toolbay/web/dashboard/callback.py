@@ -4,8 +4,8 @@ from toolbay.services.connectors import oauth_connect
 from toolbay.services.connectors.oauth_connect import Connected, SignInFailed
 from toolbay.web.dashboard import connect_intents
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address, connector_path
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.dashboard.templating import address, connector_path
 from toolbay.web.responses import json_response
 
 pages = Pages()
@@ -26,7 +26,7 @@ def finish_sign_in(page: Page, issuer: str) -> Answer:
         connected = oauth_connect.finish_sign_in(page.gateway, page.caller, page.site, page.site.url + page.target)
     except SignInFailed as failure:
         link_id = failure.pending and failure.pending.link_id
-        onward = connect_intents.way_back(page, link_id, error=failure.reason) if link_id else None
+        onward = connect_intents.return_url_with(page, link_id, error=failure.reason) if link_id else None
         return redirect(onward) if onward else _explain(page, failure)
     account = connected.account
     if not (onward := connected.link_id and connect_intents.fulfil(page, connected.link_id, account.id)):

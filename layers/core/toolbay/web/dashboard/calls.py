@@ -8,9 +8,9 @@ from toolbay.services.waiting import audience, follow, responses
 from toolbay.web.calls import as_answer
 from toolbay.web.dashboard import schema_forms
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import call_path
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.schema_values import refusal_of, values_in
-from toolbay.web.dashboard.templating import call_path
 from toolbay.web.wire import Flag, Paging, Query, parse
 
 pages = Pages()
@@ -28,9 +28,12 @@ class DecisionForm(Query):
 def show_inbox(page: Page) -> Answer:
     found = audience.list_calls(page.gateway, page.caller, parse(Paging, page.query()).cursor, 100)
     calls = sorted(found.values, key=lambda call: call.id)
-    theirs = [call for call in calls if audience.needs(page.caller, call)]
+    needing_action = [call for call in calls if audience.waits_for(page.caller, call)]
     return page.render(
-        "inbox.html", theirs=theirs, others=[call for call in calls if call not in theirs], cursor=found.cursor
+        "inbox.html",
+        needing_action=needing_action,
+        others=[call for call in calls if call not in needing_action],
+        cursor=found.cursor,
     )
 
 
@@ -47,7 +50,7 @@ def show_call(page: Page, call_id: str) -> Answer:
         "call.html",
         call=call,
         is_own=is_own,
-        needs_them=audience.needs(caller, call),
+        needs_them=audience.waits_for(caller, call),
         arguments=arguments,
         is_too_long=len(arguments or "") > _MOST_SHOWN,
         question=question,

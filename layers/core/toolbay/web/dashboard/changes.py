@@ -3,9 +3,9 @@
 from toolbay.domain.keys import Caller
 from toolbay.services.connectors import change_list, change_review
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address, connector_path
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.subjects import CONNECTOR, subject_of
-from toolbay.web.dashboard.templating import address, connector_path
 from toolbay.web.management.changes import ChangesQuery
 from toolbay.web.wire import Query, Word, parse
 

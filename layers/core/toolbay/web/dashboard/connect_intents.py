@@ -13,9 +13,9 @@ from toolbay.services.connectors.lookup import usable_accounts
 from toolbay.services.connectors.oauth_connect import SignInFailed
 from toolbay.services.people import connect_intents
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
+from toolbay.web.dashboard.paths import connector_path, intent_path
 from toolbay.web.dashboard.routing import Pages, error_page
 from toolbay.web.dashboard.subjects import subject_of
-from toolbay.web.dashboard.templating import connector_path, intent_path
 from toolbay.web.dashboard.tokens import WithToken, save_token
 
 pages = Pages()
@@ -27,7 +27,7 @@ _INTENT = intent_path("{linkId}")
 def show_intent(page: Page, link_id: str) -> Answer:
     def show(opened: OpenedIntent, key: str) -> Answer:
         if opened.connected:  # they have come back from the app, and must be able to go further back
-            onward = way_back(page, link_id, accountId=opened.connected) or connector_path(key)
+            onward = return_url_with(page, link_id, accountId=opened.connected) or connector_path(key)
             return page.render("connected.html", onward=onward, is_another_person=False)
         return page.render(
             "connect_intent.html", subject=subject_of(page, key), intent=opened.intent, path=intent_path(link_id)
@@ -44,7 +44,7 @@ def connect(page: Page, link_id: str) -> Answer:
         gateway, caller, account_id = page.gateway, page.caller, opened.intent.account_id
         subject, connected = subject_of(page, key), opened.connected
         if connected is None and subject.takes_credentials and subject.auth == "oauth":
-            return page.leave(
+            return page.redirect_offsite(
                 oauth_connect.begin_sign_in(gateway, caller, page.site, key, account_id=account_id, link_id=link_id)
             )
         if connected is None and subject.takes_credentials:
@@ -62,17 +62,17 @@ def connect(page: Page, link_id: str) -> Answer:
 
 @pages.post(f"{_INTENT}/cancel")
 def cancel_intent(page: Page, link_id: str) -> Answer:
-    return _go(page, way_back(page, link_id, error="denied") or HOME)
+    return _go(page, return_url_with(page, link_id, error="denied") or HOME)
 
 
 def fulfil(page: Page, link_id: str, account_id: str) -> str | None:
     """Note the account, and give the way back."""
     if opened := connect_intents.find(page.gateway, page.caller, link_id):
         connect_intents.fulfil(page.gateway, page.caller, link_id, opened, account_id)
-    return way_back(page, link_id, accountId=account_id)
+    return return_url_with(page, link_id, accountId=account_id)
 
 
-def way_back(page: Page, link_id: str, **outcome: str) -> str | None:
+def return_url_with(page: Page, link_id: str, **outcome: str) -> str | None:
     """The app's address with the outcome, if an app waits. Once there is an account, that is the outcome."""
     opened = connect_intents.find(page.gateway, page.caller, link_id)
     if not (opened and (url := connect_intents.return_url(page.gateway, page.caller, opened.intent))):
@@ -83,16 +83,16 @@ def way_back(page: Page, link_id: str, **outcome: str) -> str | None:
 
 
 def _with_intent(page: Page, link_id: str, step: Callable[[OpenedIntent, str], Answer]) -> Answer:
-    """What the person cannot mend, such as a connector that is gone, is the app's to hear."""
+    """Run the step. If the person cannot fix its error, redirect to the app with an error code."""
     opened = connect_intents.find(page.gateway, page.caller, link_id)
     if opened is None or opened.intent.connection_key is None:
         return redirect(HOME)
     try:
         return step(opened, opened.intent.connection_key)
     except (NotFound, Conflict, SignInFailed) as error:
-        onward = way_back(page, link_id, error=error.reason if isinstance(error, SignInFailed) else "changed")
+        onward = return_url_with(page, link_id, error=error.reason if isinstance(error, SignInFailed) else "changed")
         return _go(page, onward) if onward else error_page(page, error)
 
 
 def _go(page: Page, url: str) -> Answer:
-    return page.leave(url) if page.was_posted and not url.startswith("/") else redirect(url)
+    return page.redirect_offsite(url) if page.was_posted and not url.startswith("/") else redirect(url)

@@ -7,9 +7,9 @@ from toolbay.domain.keys import Caller
 from toolbay.services.catalog.resources import entries_of
 from toolbay.services.connectors import tool_switches
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address, connector_path
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.subjects import CONNECTOR, subject_of
-from toolbay.web.dashboard.templating import address, connector_path
 from toolbay.web.wire import Flag, Query, Word, parse
 
 pages = Pages()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from toolbay.domain.connectors import Connector, OAuthClient
+from toolbay.domain.connectors import Connector, default_oauth_client
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller
 from toolbay.domain.openapi.conversion import convert
@@ -13,9 +13,9 @@ from toolbay.web import wire
 from toolbay.web.dashboard import destinations, edits
 from toolbay.web.dashboard.edits import Edits
 from toolbay.web.dashboard.page import HOME, Answer, Page, redirect
+from toolbay.web.dashboard.paths import address, connector_path
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.subjects import CONNECTOR, subject_of
-from toolbay.web.dashboard.templating import address, connector_path
 from toolbay.web.management.connector_settings import ConnectorBody, settings_answer
 
 pages = Pages()
@@ -35,7 +35,7 @@ _OF_THE_PAGE = {"needs": Caller.must_be_manager, "form_of": show_settings}
 
 @pages.post(_SETTINGS, **_OF_THE_PAGE)
 def save_settings(page: Page, key: str) -> Answer:
-    given = page.texts("displayName", "category", "description") | page.ticks(
+    given = page.texts("displayName", "category", "description") | page.checkboxes(
         "readOnly", "reviewChanges", "checkArguments"
     )
     return _save_edits(page, key, "general", given)
@@ -43,7 +43,7 @@ def save_settings(page: Page, key: str) -> Answer:
 
 @pages.post(f"{_SETTINGS}/protocol", **_OF_THE_PAGE)
 def save_protocol(page: Page, key: str) -> Answer:
-    given = page.ticks("resources", "prompts", "questions", "forwardIdentity")
+    given = page.checkboxes("resources", "prompts", "questions", "forwardIdentity")
     return _save_edits(page, key, "protocol", given | {"timeoutSeconds": page.number("timeoutSeconds")})
 
 
@@ -68,7 +68,7 @@ def save_oauth_client(page: Page, key: str) -> Answer:
 @pages.post(f"{_SETTINGS}/oauth-options", **_OF_THE_PAGE)
 def save_oauth_options(page: Page, key: str) -> Answer:
     lines = (line.partition("=") for line in page.lines("authorizationParams"))
-    options = page.texts("issuer") | page.ticks("assumePkce", "sendResource")
+    options = page.texts("issuer") | page.checkboxes("assumePkce", "sendResource")
     options["authorizationParams"] = {name.strip(): value.strip() for name, _, value in lines}
     given = {f"oauth.{name}": value for name, value in options.items()}
     return _save_edits(page, key, "options", given, drop_accounts="dropAccounts" in page.form)
@@ -110,7 +110,7 @@ def delete_connector(page: Page, key: str) -> Answer:
 
 def _as_in_the_forms(connector: Connector) -> dict[str, Any]:
     """The settings as the forms would send them back unchanged."""
-    oauth = connector.oauth or OAuthClient(send_resource=connector.kind != "openapi")
+    oauth = connector.oauth or default_oauth_client(connector.kind)
     settings: dict[str, Any] = settings_answer(replace(connector, oauth=oauth))
     settings |= {f"oauth.{name}": value for name, value in settings.pop("oauth").items()}
     return {name: None if value == "" else value for name, value in settings.items()}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from toolbay.domain.connectors import region_of
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.openapi.documents import parse_document
 from toolbay.services.connectors import probes
@@ -9,7 +10,7 @@ from toolbay.services.refresh import uploads
 from toolbay.web.dashboard.page import Page
 
 FILE = "file"
-FIND_OUT = "auto"
+DETECT_AUTH = "auto"
 
 
 def destination_of(page: Page, kind: str) -> dict[str, Any]:
@@ -17,7 +18,7 @@ def destination_of(page: Page, kind: str) -> dict[str, Any]:
     role = {name: page.field(name) or None for name in ("roleArn", "region", "service")}
     if kind == "lambda":
         arn = page.field("functionArn")
-        role["region"] = arn.split(":")[3] if arn.count(":") > 3 else None
+        role["region"] = region_of(arn)
         if not role["region"]:
             raise BadRequest("Give the function's whole ARN, as arn:aws:lambda:REGION:ACCOUNT:function:NAME.")
         return {"kind": kind, "functionArn": arn, "convention": page.field("convention"), "auth": "aws", "aws": role}
@@ -47,7 +48,7 @@ def upload(page: Page, key: str, kind: str, content: Any) -> None:
 def _auth(page: Page, kind: str) -> str:
     """An MCP server is asked, unless the admin says how it signs in and either that is not OAuth or they insist."""
     chosen = page.field("auth")
-    if kind != "remote" or chosen not in (FIND_OUT, "oauth") or (chosen == "oauth" and "anyway" in page.form):
+    if kind != "remote" or chosen not in (DETECT_AUTH, "oauth") or (chosen == "oauth" and "anyway" in page.form):
         return chosen
     found = probes.find_auth(page.gateway, page.caller, page.field("url"))
-    return found if chosen == FIND_OUT else chosen
+    return found if chosen == DETECT_AUTH else chosen

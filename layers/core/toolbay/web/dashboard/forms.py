@@ -6,12 +6,12 @@ from urllib.parse import parse_qsl
 
 from toolbay.domain import limits
 from toolbay.domain.errors import BadRequest, PayloadTooLarge
-from toolbay.web.requests import Visit
+from toolbay.web.requests import HttpRequest
 
 _MOST_PARTS = 100
 
 
-def read_form(visit: Visit) -> tuple[dict[str, str], dict[str, bytes]]:
+def read_form(visit: HttpRequest) -> tuple[dict[str, str], dict[str, bytes]]:
     """The fields, and the files that were chosen."""
     content_type = visit.header("content-type") or ""
     if not content_type.startswith("multipart/form-data"):

@@ -49,7 +49,7 @@ def show_root(page: Page) -> Answer:
 @pages.get(HOME)
 def show_connectors(page: Page) -> Answer:
     asked, view = page.parse(Filter), view_of(page.gateway, page.caller)
-    everything = sorted(listing_of(view), key=_place)
+    everything = sorted(listing_of(view), key=_sort_key)
     statuses = {each.key: _status(page, view, each) for each in everything}
     found = [each for each in everything if asked.admits(each, statuses[each.key])]
     added = [each for each in found if each.status != "available"]
@@ -84,5 +84,5 @@ def _category(listed: Listed) -> str:
     return listed.category.strip().casefold()
 
 
-def _place(listed: Listed) -> tuple[object, ...]:
+def _sort_key(listed: Listed) -> tuple[object, ...]:
     return _category(listed) == "other", sort_key(_category(listed)), sort_key(listed.name)

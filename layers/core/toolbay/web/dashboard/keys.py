@@ -7,12 +7,13 @@ from pydantic import Field
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.keys import Caller, Key, Role
 from toolbay.domain.ordering import sort_key
+from toolbay.domain.times import DAY
 from toolbay.services.audit import reports
 from toolbay.services.identity import keys
 from toolbay.web.dashboard import new_keys
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.dashboard.templating import address
 from toolbay.web.wire import Flag, Line, Patterns, Query, UserName, parse
 
 pages = Pages()
@@ -55,7 +56,7 @@ def show_keys(page: Page) -> Answer:
     asked = parse(KeysQuery, page.query())
     everyone = asked.everyone and page.caller.is_admin
     caller = page.caller if everyone else page.caller.as_member()
-    found = sorted(filter(asked.admits, keys.all_keys(page.gateway, caller, ("api", "grant"))), key=_place)
+    found = sorted(filter(asked.admits, keys.all_keys(page.gateway, caller, ("api", "grant"))), key=_sort_key)
     shown = found[asked.offset : asked.offset + _PAGE_SIZE]
     used = reports.last_uses(page.gateway, caller.project_id, shown)
     return page.render(
@@ -75,7 +76,7 @@ def create_key(page: Page) -> Answer:
         user if user == page.caller.user else user.strip(),  # only a typed name has stray spaces
         role=given.role,
         read_only=given.read_only,
-        expires_in=given.days and given.days * 24 * 3600,
+        expires_in=given.days and given.days * DAY,
         name=given.name,
         tools=parse(Narrowing, {"tools": page.lines("tools") or None}).tools,
     )
@@ -94,5 +95,5 @@ def revoke_key(page: Page) -> Answer:
     return redirect(address(_KEYS, everyone=asked.everyone, query=asked.query, done="revoked"))
 
 
-def _place(key: Key) -> tuple[object, ...]:
+def _sort_key(key: Key) -> tuple[object, ...]:
     return key.kind, sort_key(key.user), sort_key(key.name), key.created_at

@@ -7,8 +7,8 @@ from toolbay.services.connectors import configure
 from toolbay.web import wire
 from toolbay.web.dashboard import destinations
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address, connector_path
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.dashboard.templating import address, connector_path
 from toolbay.web.management.connector_settings import ConnectorBody
 
 pages = Pages()
@@ -27,7 +27,7 @@ def add_connector(page: Page) -> Answer:
     names.check_key(key)
     if kind == "openapi" and (content is None) == (not page.field("documentUrl")):
         raise BadRequest("Give either the document's URL or its file.")
-    given = page.texts("displayName", "category", "documentUrl") | page.ticks("resources", "prompts", "questions")
+    given = page.texts("displayName", "category", "documentUrl") | page.checkboxes("resources", "prompts", "questions")
     given |= {"groups": page.lines("groups") or None, **destinations.destination_of(page, kind)}
     added = configure.create_connector(page.gateway, page.caller, key, wire.parse(ConnectorBody, given).settings())
     try:
@@ -36,7 +36,7 @@ def add_connector(page: Page) -> Answer:
     except ToolbayError:
         configure.delete_connector(page.gateway, page.caller, key)
         raise
-    was_found_out = page.field("auth") == destinations.FIND_OUT
+    was_found_out = page.field("auth") == destinations.DETECT_AUTH
     return redirect(address(connector_path(key), done=f"added-{added.auth}" if was_found_out else "added"))
 
 

@@ -13,7 +13,7 @@ from toolbay.services.identity import authentication
 from toolbay.services.identity.keys import Minted
 from toolbay.web.dashboard import cookies
 from toolbay.web.dashboard.page import Answer, Page, redirect
-from toolbay.web.dashboard.templating import address
+from toolbay.web.dashboard.paths import address
 
 _COOKIE = "new_key"
 _SECONDS = 60

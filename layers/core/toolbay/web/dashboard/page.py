@@ -14,7 +14,7 @@ from toolbay.services.waiting import audience
 from toolbay.web import wire
 from toolbay.web.dashboard import cookies, wording
 from toolbay.web.dashboard.templating import environment
-from toolbay.web.requests import Visit
+from toolbay.web.requests import HttpRequest
 
 HOME = "/dashboard"
 
@@ -34,7 +34,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Page(Visit):
+class Page(HttpRequest):
     session: Caller | None = None
     project_name: str = ""
     form: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -64,14 +64,14 @@ class Page(Visit):
         """An error's page must show during an outage too."""
         with suppress(ToolbayError):
             calls = audience.list_calls(self.gateway, self.caller, None, _MOST_COUNTED).values
-            return sum(audience.needs(self.caller, call) for call in calls)
+            return sum(audience.waits_for(self.caller, call) for call in calls)
         return 0
 
     @property
     def was_posted(self) -> bool:
         return bool(self.event["requestContext"]["http"]["method"] == "POST")
 
-    def refusing(self, error: ToolbayError) -> Self:
+    def with_error(self, error: ToolbayError) -> Self:
         return replace(self, problem=wording.for_people(error), problem_field=getattr(error, "field_id", None))
 
     def field(self, name: str) -> str:
@@ -81,7 +81,7 @@ class Page(Visit):
         """One that was left blank is None, which stands for a setting's default."""
         return {name: self.field(name).replace("\r\n", "\n") or None for name in names}
 
-    def ticks(self, *names: str) -> dict[str, Any]:
+    def checkboxes(self, *names: str) -> dict[str, Any]:
         return {name: name in self.form for name in names}
 
     def lines(self, name: str) -> list[str]:
@@ -103,7 +103,7 @@ class Page(Visit):
         headers = {**_HEADERS, "Content-Security-Policy": _POLICY}
         return Response(status, "text/html; charset=utf-8", text.encode(errors="replace").decode(), headers)
 
-    def leave(self, url: str) -> Answer:
+    def redirect_offsite(self, url: str) -> Answer:
         """Not a redirect: `form-action` follows a form through every redirect, and we cannot know where they lead."""
         return self.render("leaving.html", url=url)
 

@@ -9,8 +9,8 @@ from toolbay.services.identity import projects
 from toolbay.web.dashboard import edits
 from toolbay.web.dashboard.edits import Edits
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.dashboard.templating import address
 from toolbay.web.management.project import ProjectBody
 from toolbay.web.wire import parse
 
@@ -29,7 +29,7 @@ def show_project(page: Page) -> Answer:
 
 @pages.post(_PROJECT, needs=Caller.must_be_manager, form_of=show_project)
 def save_project(page: Page) -> Answer:
-    given = page.ticks("public", "catalog", "generateExamples") | {"name": page.field("name")}
+    given = page.checkboxes("public", "catalog", "generateExamples") | {"name": page.field("name")}
     given |= {"returnOrigins": page.field("origins").split(), "resultCharacters": page.number("resultCharacters")}
     return _save(page, Edits.of(page, "project", given))
 

@@ -16,8 +16,8 @@ from toolbay.web.dashboard import cookies
 from toolbay.web.dashboard.edits import Outdated
 from toolbay.web.dashboard.forms import read_form
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
-from toolbay.web.dashboard.templating import address
-from toolbay.web.requests import Visit
+from toolbay.web.dashboard.paths import address
+from toolbay.web.requests import HttpRequest
 from toolbay.web.responses import for_the_caller
 from toolbay.wiring import gateway_for
 
@@ -32,7 +32,7 @@ class PageRoute(Route):
 
     form_of: Callable[..., Answer] | None = None  # the page to show again, with the reason, when its form is refused
 
-    def answer(self, visit: Visit, path_values: dict[str, str]) -> Answer:
+    def answer(self, visit: HttpRequest, path_values: dict[str, str]) -> Answer:
         page = Page(visit.event, visit.gateway)
         try:
             if self.needs_key:
@@ -56,7 +56,7 @@ class PageRoute(Route):
                 raise
             # An outdated form comes back as things are now, or a second press would undo the other change.
             again = replace(page, form={}) if isinstance(refusal, Outdated) else page
-            answer = self.form_of(again.refusing(refusal), **arguments)
+            answer = self.form_of(again.with_error(refusal), **arguments)
             answer.status_code = refusal.status
         return answer
 
@@ -82,12 +82,14 @@ class Pages(Api):
 
         @resolver.not_found
         def answer(_: Exception) -> Answer:
-            return _NOWHERE.answer(Visit(resolver.current_event.raw_event, gateway_for(resolver.lambda_context)), {})
+            return _NOWHERE.answer(
+                HttpRequest(resolver.current_event.raw_event, gateway_for(resolver.lambda_context)), {}
+            )
 
         return resolver
 
 
-def _with_session(visit: Visit) -> Page:
+def _with_session(visit: HttpRequest) -> Page:
     if token := cookies.read(visit, cookies.SESSION):
         with suppress(Unauthorized):
             caller = authentication.identify(visit.gateway, token, kinds=["session"])
@@ -101,14 +103,14 @@ def error_page(page: Page, error: Exception) -> Answer:
     return page.render("error.html", shown.status, error=shown)
 
 
-def _refuse_scripts_of_other_sites(visit: Visit) -> None:
+def _refuse_scripts_of_other_sites(visit: HttpRequest) -> None:
     """An HTTP API has one CORS setting for all routes, and RFC 9700 allows none at the authorization endpoint."""
     if visit.header("sec-fetch-mode") == "cors" and visit.header("sec-fetch-site") != "same-origin":
         raise Forbidden("This page is for a browser to open. A script on another site may not fetch it.")
 
 
 def _with_form(page: Page, *, needs_token: bool) -> Page:
-    """Before there is a session to tie a token to, the browser's word on where the form came from has to do."""
+    """Read the form and check it for CSRF: by Sec-Fetch-Site or Origin, and with a session by its token too."""
     site, origin = page.header("sec-fetch-site"), page.header("origin")
     if site != "same-origin" and (site or origin not in (None, origin_of(page.site.url))):
         raise Forbidden("This form was sent from another site, so nothing was done.")

@@ -5,15 +5,15 @@ from typing import get_args
 from pydantic import Field
 
 from toolbay.domain.errors import BadRequest, Conflict
+from toolbay.domain.json_objects import json_object
 from toolbay.domain.keys import Caller
 from toolbay.domain.rules import Risk, Rule
 from toolbay.domain.unique_keys import refusing_repeats
 from toolbay.services.access import rule_report, rules
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.dashboard.templating import address
 from toolbay.web.management.access import RuleBody
-from toolbay.web.requests import json_object
 from toolbay.web.wire import Query, parse
 
 pages = Pages()

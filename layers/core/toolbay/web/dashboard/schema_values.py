@@ -1,15 +1,17 @@
 """What was typed into the fields of `schema_forms`, as JSON."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from toolbay.domain.errors import BadRequest
+from toolbay.domain.schemas.json_types import read_json
 from toolbay.domain.schemas.validation import Fault
 from toolbay.domain.tools import JsonObject
 from toolbay.web.dashboard.schema_forms import MOMENT, FormField, field_at
+
+_BLANK = object()  # unlike None, which a person may type as null
 
 
 class WrongField(BadRequest):
@@ -21,7 +23,7 @@ class WrongField(BadRequest):
 def values_in(fields: Sequence[FormField], form: Mapping[str, str]) -> JsonObject:
     """A field that was left blank is left out, and so is an optional group with nothing in it."""
     values = {each.path[-1]: _value(each, form) for each in fields}
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: value for name, value in values.items() if value is not _BLANK}
 
 
 def refusal_of(fault: Fault, fields: Sequence[FormField]) -> BadRequest:
@@ -35,7 +37,7 @@ def _value(field: FormField, form: Mapping[str, str]) -> object:
     typed = form.get(field.id, "")
     match field.control:
         case "group":
-            return values_in(field.members, form) or ({} if field.is_needed else None)
+            return values_in(field.members, form) or ({} if field.is_needed else _BLANK)
         case "checkbox":
             return field.id in form
         case "choices" | "lines":
@@ -43,27 +45,26 @@ def _value(field: FormField, form: Mapping[str, str]) -> object:
             lines = [
                 line if field.kind == "string" else _number(field, line) for line in typed.splitlines() if line.strip()
             ]
-            return ticked or lines or ([] if field.is_needed else None)
+            return ticked or lines or ([] if field.is_needed else _BLANK)
     if typed.strip():
         return _typed_value(field, typed)
     if field.is_needed and not field.may_be_blank:
         raise WrongField(field, "is required.")
-    return typed if field.is_needed else None
+    return typed if field.is_needed else _BLANK
 
 
 def _typed_value(field: FormField, typed: str) -> object:
     match field.control:
         case "choice":
-            return {str(at): value for at, (value, _) in enumerate(field.choices)}.get(typed)
+            return {str(at): value for at, (value, _) in enumerate(field.choices)}.get(typed, _BLANK)
         case "number":
             return _number(field, typed)
         case "moment":
             return _moment(field, typed)
         case "json":
-            try:
-                return json.loads(typed)
-            except (ValueError, RecursionError):
-                raise WrongField(field, 'must be JSON, such as "text" in its quotes, [1, 2] or {"a": 1}.') from None
+            if (value := read_json(typed)) == typed:
+                raise WrongField(field, 'must be JSON, such as "text" in its quotes, [1, 2] or {"a": 1}.')
+            return value
     return typed
 
 

@@ -12,8 +12,8 @@ from toolbay.services.people import connect_intents, sessions
 from toolbay.web.dashboard import cookies
 from toolbay.web.dashboard.connect_intents import connect
 from toolbay.web.dashboard.page import Answer, Page, local_path, redirect
+from toolbay.web.dashboard.paths import address, intent_path
 from toolbay.web.dashboard.routing import SIGN_IN, Pages
-from toolbay.web.dashboard.templating import address, intent_path
 
 pages = Pages()
 
@@ -84,7 +84,7 @@ def sign_out(page: Page) -> Answer:
 
 
 def _page_of_used_link(page: Page, token: str) -> str | None:
-    """Back, at the service, leads to the link again."""
+    """The connect page of a link already used, which the browser's Back button reopens."""
     with suppress(Unauthorized):
         link_id = Token.parse(token).key_id
         return intent_path(link_id) if connect_intents.find(page.gateway, page.caller, link_id) else None

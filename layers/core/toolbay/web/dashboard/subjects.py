@@ -31,7 +31,7 @@ class Held(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class ConnectorDetails:
     """What a page is about: a connector, or a built-in provider, which has no `owner` yet."""
 
     view: View
@@ -75,7 +75,7 @@ class Subject:
         return [each.account.id for each in self.accounts if self.owner and _is_syncing(self.owner, each)]
 
 
-def subject_of(page: Page, key: str) -> Subject:
+def subject_of(page: Page, key: str) -> ConnectorDetails:
     view = view_of(page.gateway, page.caller)
     if (listed := listing.find_listed(view, key)) is None:
         raise NotFound("This project has no such connector. It may have been deleted.")
@@ -83,7 +83,7 @@ def subject_of(page: Page, key: str) -> Subject:
     accounts = (
         status.list_accounts(page.gateway, page.caller, key, None, most, only_usable=True).values if owner else []
     )
-    return Subject(view, listed, owner, accounts, held_on(page, view, owner))
+    return ConnectorDetails(view, listed, owner, accounts, held_on(page, view, owner))
 
 
 def held_on(page: Page, view: View, owner: ConnectorView | None) -> Held:

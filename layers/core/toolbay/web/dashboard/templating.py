@@ -5,17 +5,16 @@ import re
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
-from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from toolbay.domain.budgets.indented_json import indented_json
 from toolbay.domain.ids import digest
 from toolbay.domain.invisible import made_visible
-from toolbay.domain.names import mcp_name
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject
 from toolbay.web.dashboard import wording
+from toolbay.web.dashboard.paths import address, call_path, connector_path, tool_path
 
 STATIC_TYPES = {"dashboard.css": "text/css", "dashboard.js": "text/javascript", "logo.svg": "image/svg+xml"}
 
@@ -49,29 +48,6 @@ def environment() -> Environment:
         for_people=wording.for_people,
     )
     return made
-
-
-def address(path: str, **query: object) -> str:
-    """Parameters that are empty are left out."""
-    given = urlencode({name: value for name, value in query.items() if value}, safe="/")
-    return f"{path}?{given}" if given else path
-
-
-def connector_path(key: str, *below: str) -> str:
-    return "/".join(["/dashboard/connectors", key, *below])
-
-
-def tool_path(key: str, tool_name: str) -> str:
-    """By its MCP name, the only one that is always safe in a path."""
-    return f"/dashboard/tools/{mcp_name(key, tool_name)}"
-
-
-def intent_path(link_id: str, *below: str) -> str:
-    return "/".join(["/dashboard/connect", link_id, *below])
-
-
-def call_path(call_id: str, *below: str) -> str:
-    return "/".join(["/dashboard/calls", call_id, *below])
 
 
 @cache

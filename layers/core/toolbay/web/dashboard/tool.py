@@ -6,6 +6,7 @@ from functools import partial
 from toolbay.domain import names
 from toolbay.domain.calls import Call
 from toolbay.domain.errors import NotFound, Unavailable
+from toolbay.domain.json_objects import json_object
 from toolbay.domain.keys import Caller
 from toolbay.domain.schemas.mending import mend_and_check
 from toolbay.domain.tools import JsonObject
@@ -17,11 +18,11 @@ from toolbay.web.calls import as_answer, run_call
 from toolbay.web.dashboard import edits, schema_forms
 from toolbay.web.dashboard.edits import Edits
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address, call_path, tool_path
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.schema_values import refusal_of, values_in
-from toolbay.web.dashboard.templating import address, call_path, tool_path
 from toolbay.web.management.examples import ExamplesBody
-from toolbay.web.requests import Request, json_object
+from toolbay.web.requests import Request
 from toolbay.web.wire import parse
 
 pages = Pages()

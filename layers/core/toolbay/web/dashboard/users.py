@@ -11,8 +11,8 @@ from toolbay.services.people import groups, leftovers, users
 from toolbay.web.dashboard.accounts import Chosen
 from toolbay.web.dashboard.keys import Revocation
 from toolbay.web.dashboard.page import Answer, Page, redirect
+from toolbay.web.dashboard.paths import address
 from toolbay.web.dashboard.routing import Pages
-from toolbay.web.dashboard.templating import address
 from toolbay.web.management.users import OneUser, UserBody
 from toolbay.web.wire import Query, UserName, parse
 

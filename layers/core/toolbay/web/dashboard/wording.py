@@ -2,10 +2,12 @@
 
 import re
 
+from pydantic import BaseModel
 from pydantic.alias_generators import to_camel, to_snake
 
 from toolbay.domain.connectors import SETTINGS
 from toolbay.domain.errors import ToolbayError
+from toolbay.web.wire import Body, Query
 
 _SPELLINGS = {word.lower(): word for word in ("OAuth", "URL", "ID", "ARN", "AWS", "PKCE")}
 _LABELS = {
@@ -31,7 +33,8 @@ _OUTCOMES = {
 # A message about a field begins with its path. Any other begins with a capital, or with a name that a person chose.
 _FIELD = re.compile(r"(?:rules\[\d+\]\.)?([a-z][A-Za-z]*(?:\.[a-z][A-Za-z]*)?)(?:\[(\d+)\])?(?=[:. ])")
 _SETTING_NAMES = [to_camel(name) for name in SETTINGS if "_" in name]
-_SETTING = re.compile(rf"(?<![\w'/.-])(oauth\.[a-zA-Z]+|{'|'.join(_SETTING_NAMES)})(?![\w'/-])")
+_SETTING = re.compile(rf"“[^”]*”|(?<![\w'/.-])(oauth\.[a-zA-Z]+|{'|'.join(_SETTING_NAMES)})(?![\w'/-])")
+_ADVISED = "oauth.", "documentUrl", "timeoutSeconds"  # the settings that the gateway names beside a server's words
 _PYDANTIC = {
     ": Field required": " is required",
     ": Input should be": " should be",
@@ -49,9 +52,14 @@ def for_people(error: ToolbayError) -> str:
     return plainly(" ".join(map(_with_label, re.split(r"(?<=\.) (?=\S+: )", str(error)))))
 
 
-def plainly(message: str) -> str:
-    """With each setting named as its field is labelled."""
-    return _SETTING.sub(lambda found: f"“{label(found[0])}”", message)
+def plainly(message: str, *, quotes_server: bool = False) -> str:
+    """With each setting named as its field is labelled. Other people's words stay as they are."""
+
+    def relabelled(found: re.Match[str]) -> str:
+        is_ours = found[1] and (not quotes_server or found[1].startswith(_ADVISED))
+        return f"“{label(found[1])}”" if is_ours else found[0]
+
+    return _SETTING.sub(relabelled, message)
 
 
 def outcome(code: str) -> str:
@@ -66,9 +74,16 @@ def label(name: str) -> str:
 
 
 def _with_label(sentence: str) -> str:
-    if not (found := _FIELD.match(sentence)):
+    if not (found := _FIELD.match(sentence)) or found[1].partition(".")[0] not in _field_names(Body) | _field_names(
+        Query
+    ):
         return sentence
     rest = sentence[found.end() :]
     for theirs, ours in _PYDANTIC.items():
         rest = rest.replace(theirs, ours)
     return label(found[1]) + ("" if found[2] is None else f", line {int(found[2]) + 1},") + rest
+
+
+def _field_names(model: type[BaseModel]) -> set[str]:
+    """Of the request models that derive from this one."""
+    return set(map(to_camel, model.model_fields)).union(*map(_field_names, model.__subclasses__()))

@@ -12,6 +12,7 @@ from toolbay.domain.rules import Effect, Risk, Rule
 from toolbay.services.access import explanations, rule_report, rules
 from toolbay.web.api import Api
 from toolbay.web.management.users import OneUser
+from toolbay.web.paging import OffsetCursor
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Group, Patterns, Sentences, UserName
 
@@ -52,7 +53,7 @@ class AccessQuery(OneUser):
 class ToolsAccessQuery(OneUser):
     query: str = Field("", max_length=limits.QUERY_CHARACTERS, description="A part of a tool's copy-paste name.")
     limit: int = Field(100, ge=1, le=1000)
-    cursor: str = Field("0", pattern=r"^[0-9]{1,9}$", description="The previous page's nextCursor.")
+    cursor: OffsetCursor = "0"
 
 
 @api.route("GET", _RULES, "rules.get", needs=Caller.must_be_admin)

@@ -6,17 +6,16 @@ from typing import Any, Literal, cast
 from pydantic import Field
 
 from toolbay.answers import ConnectorAnswer, Queued, SnapshotAnswer, SyncAnswer, Tools
-from toolbay.domain import limits
 from toolbay.domain.accounts import Sync
 from toolbay.domain.connectors import CredentialHint
 from toolbay.domain.keys import Caller
-from toolbay.domain.results import encoded_size
 from toolbay.domain.times import iso_or_none
 from toolbay.domain.tools import Tool
 from toolbay.services.connectors import configure, refresh_requests, status
 from toolbay.services.refresh import uploads
 from toolbay.web.api import Api
 from toolbay.web.management.connector_settings import ConnectorBody, settings_answer
+from toolbay.web.paging import OffsetCursor, page_of
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Flag, Query
 
@@ -30,7 +29,7 @@ class SaveQuery(Query):
 
 
 class ToolsQuery(Query):
-    cursor: str = Field("0", pattern=r"^[0-9]{1,9}$", description="The previous page's nextCursor.")
+    cursor: OffsetCursor = "0"
 
 
 class SnapshotQuery(ToolsQuery):
@@ -129,14 +128,8 @@ def sync_answer(sync: Sync | None) -> SyncAnswer:
 
 
 def _page_of(tools: Iterable[Tool], start: int) -> Tools:
-    """As many as one answer holds."""
-    definitions: list[dict[str, Any]] = []
-    size = 0
-    for tool in tools:
-        if (size := size + encoded_size(tool.definition)) > limits.ENCODED_ANSWER_BYTES:
-            return {"tools": definitions, "nextCursor": str(start + len(definitions))}
-        definitions.append(tool.definition)
-    return {"tools": definitions, "nextCursor": None}
+    page = page_of((tool.definition for tool in tools), start)
+    return {"tools": page.values, "nextCursor": page.cursor}
 
 
 def _answer(report: status.ConnectorReport) -> ConnectorAnswer:

@@ -8,10 +8,10 @@ from toolbay.answers import Examples
 from toolbay.domain import limits
 from toolbay.domain.examples import EXAMPLES_PER_TOOL
 from toolbay.domain.keys import Caller
-from toolbay.domain.results import encoded_size
 from toolbay.services.connectors import examples
 from toolbay.web.api import Api
 from toolbay.web.management.connectors import CONNECTOR, ToolsQuery
+from toolbay.web.paging import page_of
 from toolbay.web.requests import Request
 from toolbay.web.wire import Body, Line
 
@@ -43,15 +43,12 @@ def put_examples(request: Request, connection_key: str, body: ExamplesBody) -> E
 def _page(request: Request, key: str, start: int) -> Examples:
     """In order of name, as many tools as one answer holds."""
     written, generated = examples.list_examples(request.gateway, request.caller, key)
-    page: Examples = {"examples": {}, "generated": {}}
-    size = 0
-    for position, name in enumerate(sorted({*written, *generated})[start:], start):
-        size += encoded_size([name, written.get(name), name, generated.get(name)])
-        if size > limits.ENCODED_ANSWER_BYTES:
-            page["nextCursor"] = str(position)
-            break
-        if name in written:
-            page["examples"][name] = list(written[name])
-        if name in generated:
-            page["generated"][name] = list(generated[name])
-    return page
+    names = sorted({*written, *generated})[start:]
+    page = page_of(((name, written.get(name), name, generated.get(name)) for name in names), start)
+    answer: Examples = {
+        "examples": {name: list(written[name]) for name, *_ in page.values if name in written},
+        "generated": {name: list(generated[name]) for name, *_ in page.values if name in generated},
+    }
+    if page.cursor:
+        answer["nextCursor"] = page.cursor
+    return answer

@@ -7,7 +7,7 @@ from pydantic import Field
 from toolbay.answers import CreatedKey, KeyAnswer, Keys, LinkAnswer
 from toolbay.domain import names
 from toolbay.domain.keys import Caller, ConnectIntent, Key, Role
-from toolbay.domain.times import iso, iso_or_none
+from toolbay.domain.times import DAY, iso, iso_or_none
 from toolbay.services.audit import reports
 from toolbay.services.identity import keys
 from toolbay.services.people import sessions
@@ -17,7 +17,7 @@ from toolbay.web.wire import Body, Line, Paging, Patterns, UserName
 
 api = Api()
 
-_TEN_YEARS = 3650 * 24 * 3600
+_TEN_YEARS = 3650 * DAY
 
 
 class NewKey(Body):

@@ -16,7 +16,7 @@ from toolbay.services.search.several import search_several
 from toolbay.web.calls import run_uncut
 from toolbay.web.mcp import call_arguments, find_text, gateway_tools, leniency, resource_tool
 from toolbay.web.mcp.result_tool import read_result
-from toolbay.web.mcp.tool_set import READS_HERE, ToolSet, by_name, gateway_tool, schema_of
+from toolbay.web.mcp.tool_set import READ_ONLY_CLOSED_WORLD, ToolSet, by_name, gateway_tool, schema_of
 from toolbay.web.requests import Request
 from toolbay.web.wire import Query, parse
 
@@ -46,11 +46,11 @@ class FindArguments(Query, extra="forbid"):
         "A query that is a tool's exact name, as in linear/create_issue, gives its whole definition."
     ),
     inputSchema=schema_of(FindArguments),
-    annotations=READS_HERE,
+    annotations=READ_ONLY_CLOSED_WORLD,
 )
 def _find(request: Request, arguments: JsonObject) -> ToolResult:
     arguments = leniency.with_list(arguments, "queries", singular="query")
-    known = leniency.without_strays(FindArguments.model_fields, arguments, is_whole="queries" in arguments)
+    known = leniency.drop_unknown_arguments(FindArguments.model_fields, arguments, is_complete="queries" in arguments)
     asked = parse(FindArguments, known)
     found = search_several(request.gateway, request.caller, asked.queries, asked.namespace, asked.limit)
     return ToolResult([text_block(find_text.write(request, found))])
@@ -64,7 +64,7 @@ def _find(request: Request, arguments: JsonObject) -> ToolResult:
         'With `account` = "*", it asks all the user\'s accounts on that service.'
     ),
     inputSchema=call_arguments.schema("toolbay_find", only_reads=True),
-    annotations=call_arguments.ONLY_READS,
+    annotations=call_arguments.READ_ONLY_OPEN_WORLD,
 )
 def _read(request: Request, arguments: JsonObject) -> ToolResult:
     return _run(request, call_arguments.read(request, arguments, only_reads=True))

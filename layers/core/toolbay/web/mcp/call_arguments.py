@@ -14,7 +14,7 @@ from toolbay.web.requests import Request
 from toolbay.web.wire import Body, parse
 
 MAY_WRITE = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
-ONLY_READS = {"readOnlyHint": True, "openWorldHint": True}
+READ_ONLY_OPEN_WORLD = {"readOnlyHint": True, "openWorldHint": True}
 
 
 class CallArguments(Body):
@@ -43,8 +43,8 @@ def _without_strays(request: Request, arguments: JsonObject) -> JsonObject:
     tool = tool_named(request.gateway, request.caller, str(arguments.get("name")).strip())
     inside = arguments.get("arguments")
     misplaced = tool.parameters.keys() - (inside if isinstance(inside, dict) else ()) if tool else ()
-    known = leniency.without_strays(
-        CallArguments.model_fields, arguments, is_whole=inside is not None, misplaced=misplaced
+    known = leniency.drop_unknown_arguments(
+        CallArguments.model_fields, arguments, is_complete=inside is not None, misplaced=misplaced
     )
     if strays := [field[:60] for field in known if field not in CallArguments.model_fields][:5]:
         shape = '{"name": ..., "arguments": {...}, "account": ...}'

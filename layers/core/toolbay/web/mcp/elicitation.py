@@ -67,7 +67,7 @@ def _take_answers(request: Request, this: Round, state: str) -> StoredCall:
     )
     if is_genuine and call.status == "expired" and call.failure:
         raise _invalid_state(f". {call.failure.message}")
-    if not is_genuine or not responses.spend(gateway, caller, f"{call.id}.{nonce}"):
+    if not is_genuine or not responses.use_state_once(gateway, caller, f"{call.id}.{nonce}"):
         raise _invalid_state()
     if number == str(call.round):  # or else it was answered on its page meanwhile
         with suppress(Conflict):

@@ -25,7 +25,7 @@ from toolbay.web.mcp.elicitation import Round, converse
 from toolbay.web.mcp.in_flight import InFlight
 from toolbay.web.mcp.tool_set import ToolSet
 from toolbay.web.mcp.transport import Transport
-from toolbay.web.requests import Request, Visit, check_project
+from toolbay.web.requests import HttpRequest, Request, check_project
 from toolbay.web.responses import bearer_challenge, error_response, for_the_caller, json_response
 
 P = TypeVar("P", bound=types.RequestParams)
@@ -67,7 +67,7 @@ class Endpoint:
         self._transport = Transport(self._server)
         self._in_flight = InFlight()
 
-    def answer(self, visit: Visit) -> Response[Any]:
+    def answer(self, visit: HttpRequest) -> Response[Any]:
         try:
             _check_origin(visit)
             caller = visit.identify()
@@ -161,13 +161,13 @@ def _round(context: Context, params: types.InputResponseRequestParams, *subject:
     return Round([context.method, *subject], takes_forms, params.request_state, answers)
 
 
-def _check_origin(visit: Visit) -> None:
+def _check_origin(visit: HttpRequest) -> None:
     origin, allowed = visit.header("origin"), visit.gateway.settings.cors_origins
     if origin is not None and "*" not in allowed and origin.lower() not in (origin_of(visit.site.url), *allowed):
         raise Forbidden("This Origin may not use the endpoint. Add it to the gateway's CORS origins.")
 
 
-def _challenge(visit: Visit, error: Unauthorized) -> Response[str]:
+def _challenge(visit: HttpRequest, error: Unauthorized) -> Response[str]:
     """Tells a client where to learn how to sign in, for the path as it spelt it."""
     response = error_response(error, "mcp")
     metadata = f"{visit.site.url}/.well-known/oauth-protected-resource{visit.event['rawPath']}"

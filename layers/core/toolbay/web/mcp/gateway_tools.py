@@ -17,7 +17,7 @@ from toolbay.web.calls import run_call
 from toolbay.web.listing import answer_listing
 from toolbay.web.mcp import call_arguments, leniency, resource_tool, tool_metadata
 from toolbay.web.mcp.result_tool import read_result
-from toolbay.web.mcp.tool_set import READS_HERE, ToolSet, by_name, gateway_tool, schema_of
+from toolbay.web.mcp.tool_set import READ_ONLY_CLOSED_WORLD, ToolSet, by_name, gateway_tool, schema_of
 from toolbay.web.requests import Request, check_project
 from toolbay.web.search import SearchQuery, answer_search
 from toolbay.web.wire import Query, parse
@@ -39,7 +39,7 @@ class NoArguments(Query):
 
 
 class SearchArguments(SearchQuery, extra="forbid"):
-    """Or a misnamed `query` would pass for an empty one."""
+    """Refuses unknown fields, so that a misspelt `query` is not read as empty."""
 
 
 class MetadataArguments(Query):
@@ -57,7 +57,7 @@ _SEARCH_SCHEMA = schema_of(SearchArguments, ranking=None, suggest=True)
         "label, and which is the default), its number of tools, and the connectUrl where the user connects it."
     ),
     inputSchema=schema_of(NoArguments),
-    annotations=READS_HERE,
+    annotations=READ_ONLY_CLOSED_WORLD,
 )
 def list_connectors(request: Request, _: JsonObject) -> ToolResult:
     return _structured(answer_listing(request))
@@ -71,7 +71,7 @@ def list_connectors(request: Request, _: JsonObject) -> ToolResult:
         "It gives no schemas: toolbay_search does."
     ),
     inputSchema=schema_of(MetadataArguments),
-    annotations=READS_HERE,
+    annotations=READ_ONLY_CLOSED_WORLD,
 )
 def _tool_metadata(request: Request, arguments: JsonObject) -> ToolResult:
     return _structured(tool_metadata.describe_tools(request, parse(MetadataArguments, arguments).tools))
@@ -89,11 +89,11 @@ def _tool_metadata(request: Request, arguments: JsonObject) -> ToolResult:
         "connect first."
     ),
     inputSchema=_SEARCH_SCHEMA,
-    annotations=READS_HERE,
+    annotations=READ_ONLY_CLOSED_WORLD,
 )
 def _search(request: Request, arguments: JsonObject) -> ToolResult:
     check_project(request.caller, arguments.pop("projectId", None))
-    known = leniency.without_strays(_SEARCH_SCHEMA["properties"], arguments, is_whole="query" in arguments)
+    known = leniency.drop_unknown_arguments(_SEARCH_SCHEMA["properties"], arguments, is_complete="query" in arguments)
     asked = parse(SearchArguments, {"ranking": tool_search.best_method(request.gateway), "suggest": True} | known)
     return _structured(answer_search(request, _with_namespace(request, asked)))
 
@@ -118,7 +118,7 @@ def _with_namespace(request: Request, asked: SearchArguments) -> SearchArguments
     annotations=call_arguments.MAY_WRITE,
 )
 def _call(request: Request, arguments: JsonObject) -> ToolResult:
-    return _result(run_call(request, call_arguments.read(request, arguments, only_reads=False)))
+    return _run(request, call_arguments.read(request, arguments, only_reads=False))
 
 
 @gateway_tool(
@@ -129,10 +129,14 @@ def _call(request: Request, arguments: JsonObject) -> ToolResult:
         'tool. With `account` = "*", it asks all the user\'s accounts on that service and labels each answer.'
     ),
     inputSchema=call_arguments.schema("toolbay_search", only_reads=True),
-    annotations=call_arguments.ONLY_READS,
+    annotations=call_arguments.READ_ONLY_OPEN_WORLD,
 )
 def _read(request: Request, arguments: JsonObject) -> ToolResult:
-    return _result(run_call(request, call_arguments.read(request, arguments, only_reads=True)))
+    return _run(request, call_arguments.read(request, arguments, only_reads=True))
+
+
+def _run(request: Request, call: Call) -> ToolResult:
+    return _result(run_call(request, call))
 
 
 def _run_by_mcp_name(request: Request, call: Call) -> ToolResult:
@@ -167,5 +171,5 @@ def _definitions(request: Request) -> list[JsonObject]:
 
 
 _LISTED = list_connectors, _tool_metadata, _search, _call, _read
-_ALL = *_LISTED, read_result, resource_tool.running_with(lambda request, call: _result(run_call(request, call)))
+_ALL = *_LISTED, read_result, resource_tool.running_with(_run)
 TOOLS = ToolSet(_INSTRUCTIONS, _definitions, by_name(_ALL), _run_by_mcp_name)

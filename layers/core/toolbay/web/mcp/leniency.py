@@ -64,22 +64,22 @@ def with_list(arguments: JsonObject, name: str, *, singular: str) -> JsonObject:
     return arguments if given is None else others | {name: [given] if isinstance(given, str) else given}
 
 
-def without_strays(
-    known: Collection[str], arguments: JsonObject, *, is_whole: bool, misplaced: Collection[str] = ()
+def drop_unknown_arguments(
+    known: Collection[str], arguments: JsonObject, *, is_complete: bool, misplaced: Collection[str] = ()
 ) -> JsonObject:
     """Leave out unknown arguments, but keep those that the model may have meant, so that it is told to mend them.
 
-    `is_whole` says that the known arguments make a whole request. `misplaced` are names that belong somewhere else.
+    `is_complete` says that the known arguments make a whole request. `misplaced` are names that belong somewhere else.
     """
     strays = [name for name in arguments if name not in known]
     absent = [name for name in known if name not in arguments]
 
     def is_noise(name: str) -> bool:
         if _ADDED_BY_CLIENTS.fullmatch(name):
-            return is_whole or name not in misplaced
+            return is_complete or name not in misplaced
         # To ignore a misspelt `account` would run the tool as someone else.
         is_misspelt = any(each in name.lower() for each in absent) or close_matches(name[:60].lower(), absent, 1, 0.75)
-        return is_whole and not is_misspelt and name not in misplaced
+        return is_complete and not is_misspelt and name not in misplaced
 
     noise = set(filter(is_noise, strays[:_MOST_STRAYS]))
     return {name: value for name, value in arguments.items() if name not in noise}

@@ -40,7 +40,7 @@ _DEFINITION: JsonObject = {
     "title": "Read a resource",
     "description": "Read a resource by its URI, such as a resource_link in a result, or list a service's resources.",
     "inputSchema": schema_of(ResourceArguments),
-    "annotations": call_arguments.ONLY_READS,
+    "annotations": call_arguments.READ_ONLY_OPEN_WORLD,
 }
 
 
@@ -54,8 +54,8 @@ def running_with(run: Callable[[Request, Call], ToolResult]) -> GatewayTool:
     """`run` is how the endpoint runs a connector's tool."""
 
     def read_or_list(request: Request, arguments: JsonObject) -> ToolResult:
-        known = leniency.without_strays(
-            _DEFINITION["inputSchema"]["properties"], arguments, is_whole="uri" in arguments
+        known = leniency.drop_unknown_arguments(
+            _DEFINITION["inputSchema"]["properties"], arguments, is_complete="uri" in arguments
         )
         asked, view = parse(ResourceArguments, known), view_of(request.gateway, request.caller)
         owner = view.connectors.get(key := asked.connection_key.strip())

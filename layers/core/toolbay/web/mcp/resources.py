@@ -1,5 +1,7 @@
 """MCP's resources, templates, prompts and completions. The lists come from snapshots, and the rest are calls."""
 
+from itertools import islice
+
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
@@ -12,14 +14,14 @@ from toolbay.domain.resources import Listed
 from toolbay.domain.results import ToolResult
 from toolbay.domain.tools import JsonObject
 from toolbay.services.calls import completions, locate
-from toolbay.services.calls.locate import Source
+from toolbay.services.calls.locate import ResourceSource
 from toolbay.services.catalog.resources import Entry, entries_of
 from toolbay.services.catalog.views import view_of
 from toolbay.web.calls import run_call, trace_of
 from toolbay.web.mcp import leniency
+from toolbay.web.paging import offset_of, page_of
 from toolbay.web.pending import Pending
 from toolbay.web.requests import Request
-from toolbay.web.resource_lists import page_of
 
 CAPABILITIES = {"resources": "resources", "prompts": "prompts", "completion": "completions"}  # by a method's first part
 
@@ -39,7 +41,8 @@ def list_entries(request: Request, kind: Listed, cursor: str | None) -> JsonObje
     entries = (
         each for owner in view.connectors.values() for each in entries_of(request.gateway, view.project.id, owner, kind)
     )
-    page = page_of((_with_mcp_name(each) if kind == "prompt" else each.listed for each in entries), cursor)
+    rest = islice(entries, start := offset_of(cursor), None)
+    page = page_of((_with_mcp_name(each) if kind == "prompt" else each.listed for each in rest), start)
     return {_FIELDS[kind]: page.values} | ({"nextCursor": page.cursor} if page.cursor else {})
 
 
@@ -60,7 +63,7 @@ def read_resource(request: Request, uri: str) -> JsonObject:
 def get_prompt(request: Request, name: str, arguments: JsonObject, revision: str) -> JsonObject:
     owner, entry = locate.prompt_named(request.gateway, view_of(request.gateway, request.caller), name)
     asked = {"name": entry.listed["name"], "arguments": arguments}
-    prompt: JsonObject = _run(request, Source(owner, entry.account), GET_PROMPT, asked).structured
+    prompt: JsonObject = _run(request, ResourceSource(owner, entry.account), GET_PROMPT, asked).structured
     for message in prompt["messages"] if leniency.predates_links(revision) else ():
         message["content"] = leniency.link_as_text(message["content"])
     return prompt
@@ -68,10 +71,10 @@ def get_prompt(request: Request, name: str, arguments: JsonObject, revision: str
 
 def complete(request: Request, params: JsonObject) -> JsonObject:
     gateway, view, reference = request.gateway, view_of(request.gateway, request.caller), params["ref"]
-    source: Source | None
+    source: ResourceSource | None
     if reference["type"] == "ref/prompt":
         owner, entry = locate.prompt_named(gateway, view, reference["name"])
-        source, method = Source(owner, entry.account), GET_PROMPT
+        source, method = ResourceSource(owner, entry.account), GET_PROMPT
         params = params | {"ref": {"type": "ref/prompt", "name": entry.listed["name"]}}
     else:
         source = locate.only_source(locate.template_sources(gateway, view, reference["uri"]), reference["uri"])
@@ -89,7 +92,7 @@ def as_protocol_error(error: CallError, **data: object) -> MCPError:
     return MCPError(code, f"{error.code}: {error}", {"code": error.code, **data})
 
 
-def _run(request: Request, source: Source, method: Method, arguments: JsonObject) -> ToolResult:
+def _run(request: Request, source: ResourceSource, method: Method, arguments: JsonObject) -> ToolResult:
     name = names.copy_paste_name(source.owner.connector.key, method.name)
     answer = run_call(request, Call(name, arguments, source.account.id))
     if answer.is_cut:

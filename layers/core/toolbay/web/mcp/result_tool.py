@@ -23,7 +23,7 @@ from toolbay.services.stored_calls import NO_SUCH_CALL
 from toolbay.services.waiting import audience, follow
 from toolbay.web.calls import pick_up
 from toolbay.web.mcp import leniency
-from toolbay.web.mcp.tool_set import READS_HERE, gateway_tool, schema_of
+from toolbay.web.mcp.tool_set import READ_ONLY_CLOSED_WORLD, gateway_tool, schema_of
 from toolbay.web.requests import Request
 from toolbay.web.wire import Query, parse
 
@@ -49,11 +49,14 @@ class ResultArguments(Query, extra="forbid"):
         "running its tool again: add one of `find`, `select` or `offset`. The first two cost far less than reading all."
     ),
     inputSchema=schema_of(ResultArguments, offset=None),
-    annotations=READS_HERE,
+    annotations=READ_ONLY_CLOSED_WORLD,
 )
 def read_result(request: Request, arguments: JsonObject) -> ToolResult:
-    has_a_way = not arguments.keys().isdisjoint(("offset", "find", "select"))
-    asked = parse(ResultArguments, leniency.without_strays(ResultArguments.model_fields, arguments, is_whole=has_a_way))
+    has_selector = not arguments.keys().isdisjoint(("offset", "find", "select"))
+    asked = parse(
+        ResultArguments,
+        leniency.drop_unknown_arguments(ResultArguments.model_fields, arguments, is_complete=has_selector),
+    )
     if sum(map(bool, (asked.offset, asked.find, asked.select))) > 1:
         raise BadRequest("Give only one of offset, find and select.")
     result_id = asked.id.strip().rpartition("/")[2]  # the other endpoints give a URL that ends in it
@@ -80,7 +83,7 @@ def _wait_for(request: Request, call_id: str) -> CallAnswer:
     call = audience.find_call(gateway, caller, call_id)
     if call.maker.user != caller.user:
         raise NotFound(NO_SUCH_CALL)
-    wait = follow.while_running if request.resumes else follow.for_news
+    wait = follow.while_running if request.resumes else follow.until_end_or_question
     return pick_up(request, wait(gateway, caller, call, deadline))
 
 

@@ -12,7 +12,7 @@ from toolbay.web.requests import Request
 
 Run = Callable[[Request, JsonObject], ToolResult]
 
-READS_HERE = {"readOnlyHint": True, "openWorldHint": False}
+READ_ONLY_CLOSED_WORLD = {"readOnlyHint": True, "openWorldHint": False}
 
 
 class GatewayTool(NamedTuple):

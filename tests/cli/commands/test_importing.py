@@ -87,6 +87,14 @@ def test_an_imported_credential_is_the_importers_own_unless_it_is_shared(toolbay
     assert list(toolbay("search", "--as", "member").rows) == ["Connector", "ours"]
 
 
+@pytest.mark.parametrize(("first", "second"), [(["--shared"], []), ([], ["--shared"])])
+def test_an_import_never_moves_a_credential_between_a_person_and_the_project(toolbay, config, crm, first, second):
+    toolbay("import", config(crm={"url": crm.url, "headers": {"Authorization": "Bearer first"}}), *first)
+    done = toolbay("import", config(crm={"url": crm.url, "headers": {"Authorization": "Bearer second"}}), *second)
+    assert "keeps its headers" in done.out + done.err
+    assert "first" in toolbay("call", "crm/find_contact").out
+
+
 def test_a_dry_run_shows_commands_but_starts_and_saves_nothing(toolbay, config, crm, tmp_path):
     path = config(crm=with_token(crm), local={"command": "touch", "args": ["started", "${env:SECRET}"]})
     plan = toolbay("import", path, "--dry-run")
@@ -180,6 +188,14 @@ def test_an_export_holds_no_secret_and_imports_as_the_same_catalog(toolbay, conf
     toolbay("import", "catalog.json", "--data", "copy")
     assert toolbay("export", "--data", "copy").out == written
     assert "Cannot write" in toolbay("export", "no/such/folder.json", code=2).err
+
+
+@pytest.mark.parametrize(("name", "text"), [("toolbay.yaml", "connectors: {}"), ("mcp.json", '{"mcpServers": {}}')])
+def test_an_export_replaces_an_earlier_one_and_no_configuration(toolbay, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert ("not replaced" in toolbay("export", name, code=5).err, (tmp_path / name).read_text()) == (True, text)
+    for _ in range(2):
+        toolbay("export", "catalog.json")
 
 
 def test_a_catalogs_examples_are_stored_and_come_back_in_an_export(toolbay, anywhere, file):

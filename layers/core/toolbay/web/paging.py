@@ -1,21 +1,30 @@
-"""Pages of resources, templates and prompts, for REST and MCP."""
+"""Pages that are as long as Lambda allows, as many clients read only the first."""
 
 from collections.abc import Iterable
-from itertools import islice
+from typing import Annotated, TypeVar
+
+from pydantic import Field
 
 from toolbay.domain import limits
 from toolbay.domain.errors import BadRequest
 from toolbay.domain.results import encoded_size
-from toolbay.domain.tools import JsonObject
 from toolbay.storage.records import Page
 
+T = TypeVar("T")
 
-def page_of(entries: Iterable[JsonObject], cursor: str | None) -> Page[JsonObject]:
-    """Many clients read only the first page, so a page is as long as Lambda allows."""
+OffsetCursor = Annotated[str, Field(pattern=r"^[0-9]{1,9}$", description="The previous page's nextCursor.")]
+
+
+def offset_of(cursor: str | None) -> int:
     if cursor and not (cursor.isdecimal() and len(cursor) < 10):
         raise BadRequest("cursor is not valid. Give the nextCursor of the previous page.")
-    start, found, size = int(cursor or 0), list[JsonObject](), 0
-    for entry in islice(entries, start, None):
+    return int(cursor or 0)
+
+
+def page_of(rest: Iterable[T], start: int) -> Page[T]:
+    """`rest` has the entries from the offset `start` on."""
+    found, size = list[T](), 0
+    for entry in rest:
         if (size := size + encoded_size(entry)) > limits.ENCODED_ANSWER_BYTES:
             return Page(found, str(start + len(found)))
         found.append(entry)

@@ -85,14 +85,14 @@ def import_(
 def _read(file: Path, key: str | None, url: str | None, auth: Auth | None, *, dry_run: bool) -> list["Entry"]:
     from toolbay_cli.files.api_documents import read_api
     from toolbay_cli.files.servers import read_servers
-    from toolbay_cli.files.variables import Surroundings
+    from toolbay_cli.files.variables import InputSources
 
     def ask(question: str) -> str | None:
         if dry_run:
             return "..."
         return options.ask(question) if sys.stdin.isatty() else None
 
-    entries = read_servers(file, Surroundings(os.environ, ask)) if url is None else [read_api(file, url, auth)]
+    entries = read_servers(file, InputSources(os.environ, ask)) if url is None else [read_api(file, url, auth)]
     if key is None:
         return entries
     names.check_key(key)
