@@ -22,6 +22,7 @@ from tests.parts.oauth import AuthorizationServer, protected_upstream
 from tests.parts.upstream import Upstream, form, input_required, tool
 from tests.services.connectors.browser import Browser
 from tests.services.oauth_server import parties
+from tests.web.dashboard.visitor import Visitor
 from toolbay.domain.connectors import Command
 from toolbay.services.audit import counting
 from toolbay.services.connectors import configure
@@ -86,6 +87,7 @@ def fill(bay, file):
         narrowed = _restrict(admin)
         stored_calls = _store_calls(admin, member, desk)
         _count_usage(admin, member, api)
+        pages = _use_the_dashboard(admin, member)
         asked = [(person, path, None) for person in (admin, member, reader) for path in _READ_BY_ALL]
         asked += [(narrowed, CONNECTORS, None), (narrowed, CALL, {"connectionKey": "crm", "toolName": "write"})]
         asked += [(admin, path, None) for path in _READ_BY_ADMINS]
@@ -101,7 +103,7 @@ def fill(bay, file):
             for person, path, body in reversed(asked)  # the calls first, so that the reads see all that is stored
         ][::-1]
     refresh = {"client": client.id, "refresh_token": tokens["refresh_token"]}
-    write(file, {"at": time.time(), "answers": answers, "refresh": refresh})
+    write(file, {"at": time.time(), "answers": answers, "refresh": refresh, "pages": pages})
     return admin
 
 
@@ -155,6 +157,19 @@ def _count_usage(admin, member, api):
     with patch.object(counting, "SETTLE_SECONDS", 0):
         counting.count_usage(admin.bay.gateway, admin.project_id)
     admin.bay.settle()
+
+
+def _use_the_dashboard(admin, member):
+    """Pages that show a stored record, each as its cookies, its path and words on it."""
+    runner, asked = (
+        Visitor.of(member),
+        {"user": "reader", "connectionKey": "crm", "returnUrl": "https://app.example.com"},
+    )
+    form = runner.get("/dashboard/tools/crm_find").form("Run")
+    ran = runner.send("POST", form.action, form.fields).onward.partition("#")[0]
+    invited = Visitor(admin.bay).on(admin.post("/v1/sign-in-links", asked).ok(201)["url"])
+    opened = invited.press("Continue as reader").form("Connect").action
+    return [[runner.cookies, ran, "Result"], [invited.cookies, opened, "Cancel"]]
 
 
 def _generate_examples(admin):

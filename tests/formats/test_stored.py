@@ -15,6 +15,7 @@ from tests.parts.answers import cut_to
 from tests.parts.gateway import CONNECTORS, Bay, Person, embedded_bay
 from tests.parts.upstream import Upstream
 from tests.services.oauth_server.parties import Client
+from tests.web.dashboard.visitor import Visitor
 from toolbay.domain.errors import NewerFormat
 from toolbay.storage.embedded.data_keys import FileDataKeys
 from toolbay_cli.local import backups
@@ -38,6 +39,9 @@ def check(monkeypatch):
         bay.tick()  # an index of an earlier format is built again
         for key, path, body, answer in then["answers"]:
             assert cut_to(Person(bay, None, key).send("POST" if body else "GET", path, body).ok(), answer) == answer
+        for cookies, path, words in then.get("pages", ()):
+            (visitor := Visitor(bay)).cookies = cookies
+            assert words in visitor.on(path).shown.text
         assert Client(bay, then["refresh"]["client"]).refresh(then["refresh"]).ok()["access_token"]
 
     dial = httpcore2.AnyIOBackend.connect_tcp
