@@ -63,9 +63,12 @@ def connect_notes(client: Client, url: str) -> None:
 
 def things_to_try(url: str, api_key: str, data: Path) -> str:
     toolbay, folder = shlex.quote(str(TOOLBAY)), shlex.quote(str(data))
+    finding = {"name": "toolbay_find", "arguments": {"queries": ["find a note"], "limit": 2}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": finding})
     return f"""Paste these into another terminal:
 
-  curl -sS -H 'Authorization: Bearer {api_key}' '{url}/v1/mcp-connectors/tools/search?query=find+a+note&limit=3'
+  export TOOLBAY_API_KEY={api_key}
+  curl {url}/mcp/agent -H "Authorization: Bearer $TOOLBAY_API_KEY" -H 'Content-Type: application/json' -d '{request}'
   {toolbay} search post a message --data {folder}
   {toolbay} call notes/search_notes query=Thursday --account '*' --data {folder}
 

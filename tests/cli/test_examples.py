@@ -36,7 +36,7 @@ class Demo:
 
     @property
     def environment(self):
-        return {"TOOLBAY_URL": self.url, "TOOLBAY_API_KEY": re.search(r"Bearer (\w+)", self.printed)[1]}
+        return {"TOOLBAY_URL": self.url, "TOOLBAY_API_KEY": re.search(r"TOOLBAY_API_KEY=(\w+)", self.printed)[1]}
 
 
 @pytest.fixture(scope="module")
@@ -59,10 +59,22 @@ def demo(tmp_path_factory):
         httpx2.get(running.url)
 
 
+def as_curl_would(command, demo):
+    filled = command.replace("$TOOLBAY_API_KEY", demo.environment["TOOLBAY_API_KEY"]).replace("\\\n", "")
+    _, url, *options = shlex.split(filled.replace("http://127.0.0.1:8740", demo.url))
+    headers = [value.split(": ") for option, value in pairwise(options) if option == "-H"]
+    return httpx2.post(url, headers=headers, content=options[-1]).json()["result"]["content"][0]["text"]
+
+
+def test_the_readmes_first_call_goes_through_the_agent_endpoint(demo):
+    (command,) = [text for *_, text in blocks_of("README.md") if "/mcp/agent" in text]
+    assert json.loads(as_curl_would(command, demo))["text"] == "The train leaves on Thursday at 08:10."
+
+
 def test_what_the_demo_prints_works_when_pasted(demo, toolbay):
-    curl, search, call = map(shlex.split, re.findall(r"^  (\S.*)", demo.printed.partition("Paste")[2], re.MULTILINE))
-    found = httpx2.get(curl[-1], headers=[curl[-2].split(": ")]).json()
-    assert found["tools"][0]["name"] == "notes/search_notes"
+    pasted = re.findall(r"^  (\S.*)", demo.printed.partition("Paste")[2], re.MULTILINE)
+    search, call = map(shlex.split, pasted[2:])
+    assert as_curl_would(pasted[1], demo).startswith("notes/search_notes")
     assert "chat/post_message" in subprocess.check_output(search, text=True, env=clean_environment())
     assert re.findall(r"Account '(\w+)'", toolbay(*call[1:]).out) == ["work", "home"]
     assert "Continue as admin" in httpx2.get(re.search(r"Dashboard +(\S+)", demo.printed)[1]).text
@@ -130,8 +142,8 @@ def test_the_mcp_pages_calls_get_what_it_shows(demo, path, language):
 @pytest.mark.interop
 def test_the_readmes_commands_lead_from_a_clients_config_to_a_call(toolbay, file):
     config = file({"mcpServers": {"time": {"command": f"{TOOLS}/servers/bin/mcp-server-time"}}})
-    lines = [shlex.split(line, comments=True) for *_, text in blocks_of("README.md") for line in text.splitlines()]
-    commands = [words[1:] for words in lines if words[0] == "toolbay" and words[1] != "serve"]
+    lines = [line for *_, text in blocks_of("README.md") for line in text.splitlines()]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match("toolbay (?!serve)", line)]
     imported, found, called = (toolbay(*(config if "~" in word else word for word in each)) for each in commands)
     assert "ready" in imported.rows["time"]
     assert list(found.rows)[1] == "time/get_current_time"
