@@ -240,7 +240,10 @@ def test_every_account_at_once_is_refused_where_a_call_could_wait(admin, billing
     assert admin.call("billing/balance", account="*")["ok"]
     billing.calls.clear()
     admin.put("/v1/project/rules", {"rules": [{"effect": "confirm"}]}).ok()
-    assert ('cannot be "*"' in admin.call("billing/balance", account="*")["message"], billing.calls) == (True, [])
+    assert ("cannot run on all accounts" in admin.call("billing/balance", account="*")["message"], billing.calls) == (
+        True,
+        [],
+    )
 
 
 def test_arguments_are_sealed_and_erased_and_the_event_has_none(bay, admin, ada, fay, billing, tmp_path):

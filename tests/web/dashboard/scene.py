@@ -109,6 +109,7 @@ def tour(page, url, admin):
     client.connect(parties.Browser.of(admin))
     page.goto(url + client.request(resource=f"{url}/mcp"))
     yield "consent"
+    admin.patch(f"{CONNECTORS}/crm", {"questions": False}).ok()
     page.goto(f"{url}/dashboard/tools/crm_search_deals")
     page.get_by_label("Account").select_option("*")
     yield from press("tool", "Run")

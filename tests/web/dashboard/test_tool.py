@@ -33,6 +33,11 @@ def test_a_tool_runs_on_the_chosen_account_or_if_it_only_reads_on_all(boss, crm,
     assert "All my accounts" not in boss.get(f"{TOOLS}crm_create_deal").text
 
 
+def test_all_accounts_are_not_offered_where_a_call_may_wait(admin, boss, accounts):
+    admin.patch(f"{CONNECTORS}/crm", {"questions": True}).ok()
+    assert "All my accounts" not in boss.get(SEARCH).text
+
+
 def test_bad_arguments_are_explained_kept_and_not_sent(boss, crm, accounts):
     faults = {"{": "not JSON", "[]": "JSON object", "[" * 100_000: "too deeply", '{"query": 1}': "not valid at query"}
     for arguments, words in faults.items():

@@ -76,7 +76,9 @@ def check(gateway: Gateway, site: Site, view: View, call: PreparedCall) -> Check
     approval = _check_rules(deciding_rule, call.name, arguments)
     checked = CheckedCall(owner.connector, account, tool, arguments, call.tool_version, is_read_only, approval)
     if call.on_every_account and checked.could_wait:
-        raise CallError("INVALID_ARGUMENTS", f'{call.name} may have to wait, so account cannot be "*". Name one.')
+        raise CallError(
+            "INVALID_ARGUMENTS", f"{call.name} may have to wait, so it cannot run on all accounts. Name one."
+        )
     return checked
 
 
