@@ -81,7 +81,7 @@ def test_an_oauth_account_outlives_a_401_to_its_session_and_is_offered_a_sign_in
         assert len({call.session for call in server.calls}) == len(server.calls) == 2
 
         def offers_sign_in():
-            return "Sign in again" in visitor.get("/dashboard/connectors/crm").text
+            return "small primary" in visitor.get("/dashboard/connectors/crm").html
 
         visitor = Visitor.of(ada.person)
         assert not offers_sign_in()

@@ -18,7 +18,7 @@ from toolbay.domain.ids import new_id
 from toolbay.domain.site import Site
 from toolbay.domain.upstream_grants import Grantee
 from toolbay.providers.catalog import providers
-from toolbay.services.connectors import accounts, oauth_connect
+from toolbay.services.connectors import account_health, oauth_connect
 from toolbay.services.connectors.oauth_connect import SignInFailed
 from toolbay.services.credentials import upstream_grants
 from toolbay.storage.layout import Layout
@@ -263,7 +263,7 @@ def test_signing_in_again_revokes_the_old_grant_whose_death_then_harms_nothing(a
     before = ada.connect()
     old = ada.token()
     ada.connect(account_id=before.id)
-    accounts.deactivate(bay.gateway, ada.person.project_id, before)
+    account_health.deactivate(bay.gateway, ada.person.project_id, before)
     assert authority.login_of(old) is None
     assert authority.login_of(ada.token())
     assert len(stored_grants(ada.person)) == 1

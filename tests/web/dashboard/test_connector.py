@@ -38,7 +38,8 @@ def test_saving_settings_keeps_those_that_the_form_does_not_have(admin, boss, cr
 
 def test_changing_the_server_removes_the_accounts_and_an_oauth_secret_is_never_shown(admin, boss, crm):
     admin.add_account("crm", "work")
-    boss.on(f"{CRM}/settings").press("Change and remove accounts", auth="oauth")
+    assert boss.on(f"{CRM}/settings").press("Change and remove accounts", auth="oauth").status == 400  # it has no OAuth
+    boss.press("Change and remove accounts", auth="oauth", anyway="on")
     assert admin.listed("crm")["accounts"] == []
     shown = boss.on(f"{CRM}/settings").press(
         "Save the client", clientId="ours", clientSecret="hush-hush", scopes="read write"

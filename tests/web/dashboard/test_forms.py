@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 
 from tests.parts.browser import sign_in_with_key
 from tests.parts.gateway import CONNECTORS
+from tests.parts.programs import free_port
 from tests.parts.taps import once_before
-from tests.parts.upstream import tool
+from tests.parts.upstream import Upstream, tool
 from tests.services.oauth_server.parties import Browser, Client, words
 from tests.web.dashboard.visitor import Visitor
 from toolbay.web.dashboard import schema_forms
@@ -280,3 +281,25 @@ class TestInChromium:
         for name, key in ("Météo Süd", "meteo-sud"), ("Bjørn’s Straße", "bjorns-strasse"):
             page.get_by_label("Name", exact=True).fill(name)
             expect(page.get_by_label("Key", exact=True)).to_have_value(key)
+
+
+def test_a_token_is_not_saved_for_a_server_that_its_form_did_not_name(admin, ada, crm):
+    hers = Visitor.of(ada).on(CRM)
+    with Upstream() as other:
+        admin.patch(f"{CONNECTORS}/crm", {"url": other.url}).ok()
+        shown = hers.press("Connect", label="Work", token="t")
+        assert (shown.status, other.origin.partition("//")[2] in shown.text) == (409, True)
+        assert ada.listed("crm")["accounts"] == []
+        assert hers.press("Connect", token="t").status == 200
+
+
+def test_a_change_of_server_that_is_stale_or_leads_nowhere_keeps_the_accounts(admin, boss, crm):
+    change, dead = "Change and remove accounts", f"http://127.0.0.1:{free_port()}/mcp"
+    boss.on(SETTINGS)
+    admin.patch(f"{CONNECTORS}/crm", {"url": f"{crm.url}?moved"}).ok()
+    admin.add_account("crm", "Work")
+    assert boss.press(change).status == 409
+    assert "Nothing answers there" in boss.on(SETTINGS).press(change, url=dead).text
+    assert admin.listed("crm")["accountCount"] == 1
+    boss.press(change, anyway="on")
+    assert admin.connector("crm")["url"] == dead

@@ -10,6 +10,7 @@ from tests.parts.gateway import CONNECTORS
 from tests.parts.oauth import AuthorizationServer, protected_upstream, sign_in_on
 from tests.parts.programs import free_port
 from tests.parts.upstream import Upstream, tool
+from tests.services.connectors.browser import Browser
 from tests.web.dashboard.scene import TOOLS
 from tests.web.dashboard.visitor import Visitor
 
@@ -201,3 +202,34 @@ def test_an_admin_switches_off_a_tool_that_only_a_members_account_lists(admin, b
     assert ("her_ownOnly on other people" in shown.text, "private words" in shown.text) == (True, False)
     boss.press("her_own")
     assert ada.call("crm/her_own")["code"] == "TOOL_NOT_ENABLED"
+
+
+@pytest.mark.parametrize(("accepts", "words"), [(None, "It needs no sign-in"), (set(), "It takes a token")])
+def test_oauth_is_not_saved_unasked_for_a_server_that_has_none(boss, accepts, words):
+    with Upstream(TOOLS, accepts=accepts) as server:
+        shown = boss.on("/dashboard/add").press("Add connector", connectionKey="new", url=server.url, auth="oauth")
+    assert (shown.status, words in shown.text) == (400, True)
+
+
+@pytest.mark.interop
+def test_a_run_that_finds_its_grant_revoked_leads_to_signing_in_again(admin, boss):
+    with AuthorizationServer() as authority, protected_upstream(authority, TOOLS) as server:
+        admin.add_server("crm", server, auth="oauth")
+        Browser(admin).connect("ada", key="crm", label="Work")
+        boss.on("/dashboard/tools/crm_search_deals")
+        authority.withdraw("ada")
+        shown = boss.press("Run")
+    assert "Your account has lost its sign-in" in shown.text
+    assert "accountId" in shown.form("Sign in again to Work").fields
+
+
+def test_a_superseded_change_is_not_compared_with_a_later_version(admin, crm):
+    admin.patch(f"{CONNECTORS}/crm", {"reviewChanges": True}).ok()
+    admin.add_account("crm", "Work")
+    for words in "First.", "Second.":
+        crm.tools = [*TOOLS, tool("fresh", words)]
+        admin.refresh("crm")
+    held = admin.get(f"{CONNECTORS}/crm/changes").ok()["changes"][0]
+    admin.post(f"{CONNECTORS}/crm/changes/approve", {"toolName": "fresh", "hash": held["hash"]}).ok()
+    first = admin.get(f"{CONNECTORS}/crm/changes").ok()["changes"][-1]
+    assert (first["kind"], first["status"], "Second." in first["diff"]) == ("added", "superseded", False)

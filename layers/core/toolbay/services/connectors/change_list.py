@@ -111,7 +111,9 @@ class _Changes:
             return _listed(at, change, "approved")
         if self._held.get(tool.name) == tool.version:
             return None
-        return _listed(at, self._since_approval(tool, change.earlier), "superseded")
+        # The last approved version may be a later one, so the change is shown as it was wherever that hides nothing.
+        is_whole = change.earlier is None or change.earlier.version in self._approved
+        return _listed(at, change if is_whole else self._since_approval(tool, change.earlier), "superseded")
 
     def _since_approval(self, tool: Tool, earlier: Tool | None) -> ToolChange:
         """An approval releases the whole version, so it is compared only with an approved one, or else shown whole."""

@@ -130,7 +130,7 @@ def _origins(given: Sequence[str]) -> tuple[str, ...]:
         if origin is None or any(sign in text.partition("://")[2].removesuffix("/") for sign in "/?#*"):
             raise BadRequest(
                 f"returnOrigins[{position}] must be an origin with no path, as in https://app.example.com.",
-                for_people=f"Return origin {position + 1} must have no path, as in https://app.example.com.",
+                for_people=f"Return origin {position + 1} must be a scheme and a host alone, as in https://app.example.com.",
             )
         origins.append(origin)
     return tuple(dict.fromkeys(origins))

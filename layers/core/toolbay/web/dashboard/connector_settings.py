@@ -21,6 +21,7 @@ from toolbay.web.management.connector_settings import ConnectorBody, settings_an
 pages = Pages()
 
 _SETTINGS = f"{CONNECTOR}/settings"
+_OF_THE_SERVER = "url", "auth", "aws", "functionArn", "convention"
 
 
 @pages.get(_SETTINGS, needs=Caller.must_be_manager)
@@ -76,8 +77,13 @@ def save_oauth_options(page: Page, key: str) -> Answer:
 
 @pages.post(f"{_SETTINGS}/server", **_OF_THE_PAGE)
 def save_server(page: Page, key: str) -> Answer:
-    kind = find_connector(page.gateway, page.caller, key).value.given_kind or "remote"
-    _patch(page, key, destinations.destination_of(page, kind), drop_accounts=True)  # its dialog says so
+    def check(current: Connector) -> None:
+        Edits.of(page, "server", {}).check_unchanged(_as_in_the_forms(current), *_OF_THE_SERVER)
+
+    check(connector := find_connector(page.gateway, page.caller, key).value)
+    given = destinations.destination_of(page, connector.given_kind or "remote", connector.url)
+    settings = wire.parse(ConnectorBody, given).settings()
+    configure.patch_connector(page.gateway, page.caller, key, settings, drop_accounts=True, check=check)
     return redirect(address(connector_path(key), done="settings"))
 
 
@@ -135,6 +141,6 @@ def _save_edits(page: Page, key: str, form: str, given: dict[str, Any], *, drop_
     return redirect(address(connector_path(key, "settings"), done="settings"))
 
 
-def _patch(page: Page, key: str, given: dict[str, Any], *, drop_accounts: bool = False) -> None:
+def _patch(page: Page, key: str, given: dict[str, Any]) -> None:
     settings = wire.parse(ConnectorBody, given).settings()
-    configure.patch_connector(page.gateway, page.caller, key, settings, drop_accounts=drop_accounts)
+    configure.patch_connector(page.gateway, page.caller, key, settings)

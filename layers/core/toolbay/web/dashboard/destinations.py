@@ -13,7 +13,7 @@ FILE = "file"
 DETECT_AUTH = "auto"
 
 
-def destination_of(page: Page, kind: str) -> dict[str, Any]:
+def destination_of(page: Page, kind: str, url_before: str | None = None) -> dict[str, Any]:
     """In the words of the REST API, which reads a missing url as a search-only connector. No form here makes one."""
     role = {name: page.field(name) or None for name in ("roleArn", "region", "service")}
     if kind == "lambda":
@@ -27,7 +27,8 @@ def destination_of(page: Page, kind: str) -> dict[str, Any]:
     signs = page.field("auth") == "aws"
     if signs and not (role["roleArn"] and role["region"]):
         raise BadRequest("Give the role's ARN and the region, under “AWS role”.")
-    return {"kind": kind, "url": page.field("url"), "auth": _auth(page, kind), "aws": role if signs else None}
+    auth = _auth(page, kind, moves=url_before not in (None, page.field("url")))
+    return {"kind": kind, "url": page.field("url"), "auth": auth, "aws": role if signs else None}
 
 
 def read_file(page: Page) -> Any:
@@ -45,10 +46,14 @@ def upload(page: Page, key: str, kind: str, content: Any) -> None:
     uploads.upload_snapshot(page.gateway, page.caller, key, tools)
 
 
-def _auth(page: Page, kind: str) -> str:
-    """An MCP server is asked, unless the admin says how it signs in and either that is not OAuth or they insist."""
+def _auth(page: Page, kind: str, *, moves: bool) -> str:
+    """A new server is asked if the way to sign in is to be found out, or is OAuth. A moved one is always asked."""
     chosen = page.field("auth")
-    if kind != "remote" or chosen not in (DETECT_AUTH, "oauth") or (chosen == "oauth" and "anyway" in page.form):
+    is_checked = (chosen == "oauth" or (moves and chosen != "aws")) and "anyway" not in page.form
+    if kind != "remote" or not (chosen == DETECT_AUTH or is_checked):
         return chosen
     found = probes.find_auth(page.gateway, page.caller, page.field("url"))
+    if chosen == "oauth" != found:
+        mend = "It needs no sign-in" if found == "none" else "It takes a token"
+        raise BadRequest(f"This server names no OAuth sign-in. {mend}, so choose that, or else save it anyway.")
     return found if chosen == DETECT_AUTH else chosen

@@ -32,8 +32,19 @@ class Edits:
     def check(self, current: Mapping[str, object]) -> None:
         for name, value in self.changed.items():
             if name in current and _digest(current[name]) not in (self.shown.get(name), _digest(value)):
-                words = f"Someone has changed “{label(name)}” since you opened this page, so nothing was saved."
-                raise Outdated(f"{words} Look again.")
+                raise _outdated(name)
+
+    def check_unchanged(self, current: Mapping[str, object], *names: str) -> None:
+        """For a form whose fields are saved as one."""
+        for name in names:
+            if self.shown.get(name, digest := _digest(current[name])) != digest:
+                raise _outdated(name)
+
+
+def _outdated(name: str) -> Outdated:
+    return Outdated(
+        f"Someone has changed “{label(name)}” since you opened this page, so nothing was saved. Look again."
+    )
 
 
 def _digest(value: object) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from toolbay.domain.accounts import Account
-from toolbay.domain.errors import BadRequest
+from toolbay.domain.errors import BadRequest, Conflict
 from toolbay.domain.headers import IN_QUERY, clean_credential, split_credential
 from toolbay.services.connectors import accounts, oauth_connect, probes
 from toolbay.services.credentials import account_secrets
@@ -58,8 +58,10 @@ def save_token(page: Page, key: str, given: WithToken, *, asks_the_server: bool 
     else:
         check_label_is_free(page, key, accounts.clean_label(given.label))
     headers, query = split_credential(given.secrets(stored))
+    _check_host(page, key)
     if asks_the_server and connector.auth == "headers":
         probes.check_credential(gateway, caller, connector, clean_credential(headers, query))
+        _check_host(page, key)  # the server may have taken seconds to answer
     if given.account_id:
         return accounts.update_account(gateway, caller, key, given.account_id, headers=headers, query=query)
     return accounts.add_account(gateway, caller, key, given.label, headers, shared=given.shared, query=query)
@@ -69,6 +71,12 @@ def check_label_is_free(page: Page, key: str, label: str, but: str | None = None
     """The API allows two with one label, as its callers have ids. A person names accounts only by their labels."""
     if any(each.account.label == label.strip() and each.account.id != but for each in subject_of(page, key).accounts):
         raise BadRequest(f"You have an account labelled “{label.strip()}” already. Choose another label.")
+
+
+def _check_host(page: Page, key: str) -> None:
+    """A token goes only to the host that its form named."""
+    if page.form.get("host", host := subject_of(page, key).host) != host:
+        raise Conflict(f"This connector's server is now {host}, so your token was not saved. Give one for that server.")
 
 
 def _place_of_token(stored: Mapping[str, str]) -> str:

@@ -18,7 +18,7 @@ from toolbay.web.calls import as_answer, run_call
 from toolbay.web.dashboard import edits, schema_forms
 from toolbay.web.dashboard.edits import Edits
 from toolbay.web.dashboard.page import Answer, Page, redirect
-from toolbay.web.dashboard.paths import address, call_path, tool_path
+from toolbay.web.dashboard.paths import address, call_path, connector_path, tool_path
 from toolbay.web.dashboard.routing import Pages
 from toolbay.web.dashboard.schema_values import refusal_of, values_in
 from toolbay.web.management.examples import ExamplesBody
@@ -41,7 +41,9 @@ def show_tool(page: Page, name: str) -> Answer:
 
 @pages.post(_TOOL, form_of=show_tool)
 def run_tool(page: Page, name: str) -> Answer:
-    call = Call(name, _arguments(page, name), page.field("account") or None)
+    view, row = _find(page, name)
+    shown_name = names.copy_paste_name(view.tool_table.key(row), view.tool_table.names[row])
+    call = Call(shown_name, _arguments(page, view, row), page.field("account") or None)
     outcome = as_answer(partial(run_call, Request(page.event, page.gateway, page.caller), call))
     if outcome.get("code") == "PENDING":
         return redirect(call_path(outcome["callId"]))
@@ -66,6 +68,8 @@ def save_examples(page: Page, name: str) -> Answer:
 
 
 def _show(page: Page, name: str, outcome: JsonObject | None) -> Answer:
+    if key := _signed_out_of(page, name):
+        return redirect(address(connector_path(key), done="signed-out"))
     view, row = _find(page, name)
     tool, owner = tool_at(page.gateway, view, row), view.owner_of(row)
     key = owner.connector.key
@@ -84,6 +88,13 @@ def _show(page: Page, name: str, outcome: JsonObject | None) -> Answer:
     )
 
 
+def _signed_out_of(page: Page, name: str) -> str | None:
+    """The connector, if its tools have left the view because its accounts have lost their sign-in."""
+    view = view_of(page.gateway, page.caller)
+    owners = view.named_by(name) if view.find(name) is None else ()
+    return next((each.connector.key for each in owners if each.accounts and not each.active_accounts), None)
+
+
 def _find(page: Page, name: str) -> tuple[View, int]:
     view = view_of(page.gateway, page.caller)
     if (row := view.find(name)) is None:
@@ -91,9 +102,8 @@ def _find(page: Page, name: str) -> tuple[View, int]:
     return view, row
 
 
-def _arguments(page: Page, name: str) -> JsonObject:
+def _arguments(page: Page, view: View, row: int) -> JsonObject:
     """They are checked here too, so that a fault can be told beside its field."""
-    view, row = _find(page, name)
     schema, fields = tool_at(page.gateway, view, row).input_schema, []
     if page.field("arguments"):
         arguments = json_object(page.field("arguments"), "The Arguments field")

@@ -57,7 +57,7 @@ document.addEventListener("click", async ({ target }) => {
 // A new connector's key follows its name, until the person types a key of their own.
 const LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i" }; // that have no accent to drop
 function keyFor(name) {
-  const plain = name.normalize("NFKD").toLowerCase().replace(/\p{M}/gu, "").replace(/./gu, (letter) => LETTERS[letter] ?? letter);
+  const plain = name.normalize("NFKD").toLowerCase().replace(/[\p{M}'’]/gu, "").replace(/./gu, (letter) => LETTERS[letter] ?? letter);
   return (plain.match(/[a-z0-9]+/g) ?? []).join("-").slice(0, 64);
 }
 for (const key of document.querySelectorAll("[data-follows]")) {
