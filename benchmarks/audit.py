@@ -40,7 +40,8 @@ def run() -> None:
         }
         rows = []
         for name, target in asked.items():
-            read.count, seconds = 0, [_timed(reader, f"/v1/{target}") for _ in range(5)]
+            read.count = 0
+            seconds = [_timed(reader, f"/v1/{target}") for _ in range(5)]
             rows.append([name, read.count // 5, f"{1000 * median(seconds):.1f}"])
         counted = sum(each["calls"] for each in admin.get("/v1/usage", since="2000-01-01").ok()["rows"])
     print_table(["A page of 100", "Items read", "ms"], rows)

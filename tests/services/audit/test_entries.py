@@ -166,19 +166,20 @@ def test_a_page_reads_a_bounded_number_of_entries_and_a_change_is_found_behind_a
     wait(600)
     reader = admin.on(bay.another_process(tap=(read := ItemsRead())))
 
-    def first_page(**filters):
+    def first_page(most_read, **filters):
         read.count = 0
         page = reader.get("/v1/activity", **filters).ok()
-        return [each["action"] for each in page["activity"]], bool(page["nextCursor"]), read.count
+        assert 0 < read.count <= most_read
+        return [each["action"] for each in page["activity"]], bool(page["nextCursor"])
 
     for filters in {"toolName": "drop"}, {"action": "connector"}:
-        assert first_page(**filters) < ([], True, 3000)
+        assert first_page(3000, **filters) == ([], True)
     assert len(logged(admin, action="connector")) == 1
-    assert first_page(until=iso(time.time() - 605)) < (["connector.create"], False, 20)
+    assert first_page(20, until=iso(time.time() - 605)) == (["connector.create"], False)
     bay.tick()
     admin.patch(CRM, {"readOnly": True}).ok()
-    actions, has_more, count = first_page(action="connector")
-    assert (actions, has_more, count < 250) == (["connector.update", "connector.create"], False, True)
+    actions = ["connector.update", "connector.create"]
+    assert first_page(250, action="connector") == (actions, False)
     assert [each["action"] for each in logged(admin, action="connector", limit=1)] == actions
 
 
