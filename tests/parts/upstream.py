@@ -32,6 +32,7 @@ These are for the constructor only:
 `requests` holds every HTTP request, `calls` every tool call that ran. `forget_sessions()` acts like a restart.
 """
 
+import asyncio
 import inspect
 import json
 import socket
@@ -290,6 +291,11 @@ class _QuickServer(uvicorn.Server):
             await anyio.sleep(0.005)
 
     async def shutdown(self, sockets=None):
+        # asyncio takes a few turns of its loop to set up a connection, and leaks one whose server closes meanwhile.
+        for listener in sockets:
+            asyncio.get_running_loop().remove_reader(listener)
+        for _ in range(5):
+            await anyio.lowlevel.checkpoint()
         for server in self.servers:
             server.close()
         for connection in list(self.server_state.connections):
