@@ -47,13 +47,13 @@ def upload(page: Page, key: str, kind: str, content: Any) -> None:
 
 
 def _auth(page: Page, kind: str, *, moves: bool) -> str:
-    """A new server is asked if the way to sign in is to be found out, or is OAuth. A moved one is always asked."""
+    """An MCP server is asked how it signs in, or to confirm OAuth or a changed URL unless the admin insists."""
     chosen = page.field("auth")
     is_checked = (chosen == "oauth" or (moves and chosen != "aws")) and "anyway" not in page.form
     if kind != "remote" or not (chosen == DETECT_AUTH or is_checked):
         return chosen
     found = probes.find_auth(page.gateway, page.caller, page.field("url"))
-    if chosen == "oauth" != found:
+    if chosen == "oauth" and found != "oauth":
         mend = "It needs no sign-in" if found == "none" else "It takes a token"
         raise BadRequest(f"This server names no OAuth sign-in. {mend}, so choose that, or else save it anyway.")
     return found if chosen == DETECT_AUTH else chosen

@@ -41,7 +41,8 @@ def show_tool(page: Page, name: str) -> Answer:
 
 @pages.post(_TOOL, form_of=show_tool)
 def run_tool(page: Page, name: str) -> Answer:
-    view, row = _find(page, name)
+    view = view_of(page.gateway, page.caller)
+    row = _row_of(view, name)
     shown_name = names.copy_paste_name(view.tool_table.key(row), view.tool_table.names[row])
     call = Call(shown_name, _arguments(page, view, row), page.field("account") or None)
     outcome = as_answer(partial(run_call, Request(page.event, page.gateway, page.caller), call))
@@ -57,7 +58,8 @@ def run_tool(page: Page, name: str) -> Answer:
 
 @pages.post(f"{_TOOL}/examples", needs=Caller.must_be_manager, form_of=show_tool)
 def save_examples(page: Page, name: str) -> Answer:
-    view, row = _find(page, name)
+    view = view_of(page.gateway, page.caller)
+    row = _row_of(view, name)
     key, tool_name = view.tool_table.key(row), view.tool_table.names[row]
     lines = [" ".join(line.split()) for line in page.lines("examples")]
     if (made := Edits.of(page, "examples", {"examples": lines})).changed:
@@ -68,9 +70,10 @@ def save_examples(page: Page, name: str) -> Answer:
 
 
 def _show(page: Page, name: str, outcome: JsonObject | None) -> Answer:
-    if key := _signed_out_of(page, name):
+    view = view_of(page.gateway, page.caller)
+    if key := _signed_out_of(view, name):
         return redirect(address(connector_path(key), done="signed-out"))
-    view, row = _find(page, name)
+    row = _row_of(view, name)
     tool, owner = tool_at(page.gateway, view, row), view.owner_of(row)
     key = owner.connector.key
     written, generated = examples.list_examples(page.gateway, page.caller, key) if page.caller.is_admin else ({}, {})
@@ -88,18 +91,16 @@ def _show(page: Page, name: str, outcome: JsonObject | None) -> Answer:
     )
 
 
-def _signed_out_of(page: Page, name: str) -> str | None:
+def _signed_out_of(view: View, name: str) -> str | None:
     """The connector, if its tools have left the view because its accounts have lost their sign-in."""
-    view = view_of(page.gateway, page.caller)
     owners = view.named_by(name) if view.find(name) is None else ()
     return next((each.connector.key for each in owners if each.accounts and not each.active_accounts), None)
 
 
-def _find(page: Page, name: str) -> tuple[View, int]:
-    view = view_of(page.gateway, page.caller)
+def _row_of(view: View, name: str) -> int:
     if (row := view.find(name)) is None:
         raise NotFound("You have no such tool. It may be switched off, or its account may have been removed.")
-    return view, row
+    return row
 
 
 def _arguments(page: Page, view: View, row: int) -> JsonObject:
